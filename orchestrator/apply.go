@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/bundle"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
@@ -65,7 +66,7 @@ func (r *run) reviewAndApply(ctx context.Context) error {
 	}
 	hooked := slices.ContainsFunc(r.active(), func(n *node) bool { return n.site != nil && n.site.HasHooks(r.args.Command()) })
 	review := r.snapshot()
-	if !review.has(Status.Pending) && !hooked {
+	if !has(review, Status.Pending) && !hooked {
 		return nil
 	}
 	if err := r.req.Confirm(ctx, review); err != nil {
@@ -168,7 +169,7 @@ func (r *run) applyIn(ctx context.Context, n *node, job *runner.Job, args engine
 		p, err := job.ReadSaved(ctx, args, options)
 		if err == nil {
 			err = cmp.Or(r.guardSavedPlan(ctx, n, job, p), r.checkPlan(ctx, n, p))
-		} else if !checked && !job.PreventDestroy && (!runner.IsStop(err) || job.HasHooks("apply")) {
+		} else if !checked && !job.PreventDestroy && (!api.IsStop(err) || job.HasHooks("apply")) {
 			err = nil // only the engine may be able to read it, and a hook may yet fetch it
 		}
 		if err == nil {

@@ -83,7 +83,7 @@ func (p *planning) bindAfter(ctx context.Context, o *outcome) (err error) {
 // stateBefore reads the state before the plan does, so that a change in between makes the plan stale.
 func (p *planning) stateBefore(ctx context.Context, o *outcome) (*bundle.State, error) {
 	if o.job == nil {
-		state, err := p.runner.State(ctx, o.site.Stack)
+		state, err := p.runner.State(ctx, o.site.Header)
 		if err != nil {
 			return nil, nil //nolint:nilerr // a deferred stack's state may be out of reach as yet
 		}
@@ -220,7 +220,7 @@ func withoutEmpties(v cty.Value) cty.Value {
 // shaping returns a command with only the flags that decide what its plan holds.
 func shaping(args engine.Args) engine.Args {
 	return args.Rewrite(func(arg engine.Arg) []string {
-		if slices.Contains(engine.Shaping, arg.Name) {
+		if slices.Contains(engine.PlanFlags, arg.Name) {
 			return arg.Words
 		}
 		return nil

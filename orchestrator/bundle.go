@@ -11,7 +11,6 @@ import (
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/lists"
-	"github.com/terrace-iac/terrace/internal/tree"
 )
 
 // put adds a stack's plan to the bundle.
@@ -32,7 +31,7 @@ func (p *planning) put(n *node, o *outcome) error {
 	}
 	review := bundle.Review{Text: engine.Uncoloured(result.Diff)}
 	for _, c := range result.Changes {
-		review.Shown = append(review.Shown, bundle.Shown{Address: c.Address, Action: string(c.Action)})
+		review.Shown = append(review.Shown, c)
 	}
 	if o.plan != nil && o.status != Deferred {
 		review.Plan, review.File, review.LockFile = o.plan.Plan, o.plan.File, o.plan.LockFile
@@ -50,14 +49,14 @@ func (p *planning) saveBundle() error {
 		}
 	}
 	whole := ""
-	if p.runner.All && !tree.Selection(p.req.Select).Narrows() {
+	if p.runner.All && !p.req.Select.Narrows() {
 		whole = p.project.Path(p.req.Dir)
 	}
 	return errors.Join(err, p.into.Save(whole))
 }
 
 // futureIn returns what a stack's entry says that it will offer. It is false if that is what it has now.
-func (r *run) futureIn(ctx context.Context, b *bundle.Bundle, e *bundle.Entry, stack *config.Stack) (future, bool, error) {
+func (r *run) futureIn(ctx context.Context, b *bundle.Bundle, e *bundle.Entry, stack *config.Header) (future, bool, error) {
 	review, err := b.Review(e)
 	switch status := Status(e.Status); {
 	case err != nil:

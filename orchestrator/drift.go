@@ -19,16 +19,6 @@ import (
 	"github.com/terrace-iac/terrace/internal/tree"
 )
 
-// DriftOptions says what Drift lists and keeps.
-type DriftOptions struct {
-	// Accept writes what is found to the baseline, accepted-drift.txt at the root.
-	Accept bool
-	// ShowIgnored also lists the changes under ignore_changes. They never fail a run.
-	ShowIgnored bool
-	// NoInventory does not look for unmanaged resources.
-	NoInventory bool
-}
-
 // Drift finds what changed outside the code in the selected stacks, and what no stack manages.
 // It changes no state, takes no lock, and shares no working copy with an apply. req.Args is not used.
 //
@@ -44,7 +34,7 @@ func Drift(ctx context.Context, req Request, opts DriftOptions) (*Result, error)
 	if result.ExitCode == ExitStopped { // no one is asked anything: the stack is just not checked
 		result.ExitCode = ExitError
 	}
-	if result.ExitCode == ExitDone && (len(result.Unmanaged) > 0 || result.has(Status.Pending)) {
+	if result.ExitCode == ExitDone && (len(result.Unmanaged) > 0 || has(result, Status.Pending)) {
 		result.ExitCode = ExitChanges
 	}
 	return result, err
@@ -176,7 +166,7 @@ func (s *survey) report() {
 			if s.baseline.Accepts(drift.Entry{Class: drift.Unmanaged, Scope: u.Inventory, Subject: u.ID}, s.started) {
 				s.drift.AcceptedUnmanaged = append(s.drift.AcceptedUnmanaged, u)
 			} else {
-				u.Remedies = publicRemedies(remedies)
+				u.Remedies = remedies
 				s.drift.Unmanaged = append(s.drift.Unmanaged, u)
 			}
 		}
@@ -200,17 +190,10 @@ func (s *survey) reportStack(n *node, findings []drift.Finding) {
 	}
 }
 
-func publicFinding(f drift.Finding, remedies []drift.Remedy) Finding {
-	public := Finding{Address: f.Address, Class: DriftClass(f.Class), Detail: f.Detail, Remedies: publicRemedies(remedies)}
+func publicFinding(f drift.Finding, remedies []Remedy) Finding {
+	public := Finding{Address: f.Address, Class: DriftClass(f.Class), Detail: f.Detail, Remedies: remedies}
 	for _, a := range f.Attributes {
 		public.Attributes = append(public.Attributes, Attribute{Path: a.Path, Before: a.Before, After: a.After})
-	}
-	return public
-}
-
-func publicRemedies(remedies []drift.Remedy) (public []Remedy) {
-	for _, remedy := range remedies {
-		public = append(public, Remedy(remedy))
 	}
 	return public
 }

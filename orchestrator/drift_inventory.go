@@ -131,11 +131,11 @@ func (s *survey) stateOf(ctx context.Context, e *tree.Entry) (*backend.State, er
 		return nil, errors.New("its stacks are not generated; run `terrace stack generate` there")
 	case e.Blueprint || e.Parent:
 		return nil, nil
-	case e.Stack == nil:
+	case e.Header == nil:
 		return nil, e.Err
 	}
-	if site, err := s.runner.Look(ctx, e.Stack); err == nil && site.Empty() {
+	if site, err := s.runner.Look(ctx, e.Header); err == nil && site.Empty() {
 		return nil, nil
 	}
-	return s.runner.State(ctx, e.Stack)
+	return s.runner.State(ctx, e.Header)
 }

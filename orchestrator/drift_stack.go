@@ -10,6 +10,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/drift"
@@ -24,7 +25,7 @@ func (s *survey) checkStack(ctx context.Context, n *node) error {
 	if n.Err != nil {
 		return n.Err
 	}
-	c, err := s.runner.Loader.Resolve(ctx, n.Stack, config.Options{Upstream: s.current, Args: s.args})
+	c, err := s.runner.Loader.Resolve(ctx, n.Header, config.Options{Upstream: s.current, Args: s.args})
 	if err != nil {
 		return err
 	}
@@ -38,7 +39,7 @@ func (s *survey) checkStack(ctx context.Context, n *node) error {
 	} else {
 		findings, err = s.classify(ctx, n, c)
 	}
-	if runner.IsStop(err) { // no one is asked anything: the stack is just not checked
+	if api.IsStop(err) { // no one is asked anything: the stack is just not checked
 		return errors.New(err.Error())
 	}
 	if err != nil {
@@ -91,7 +92,7 @@ func (s *survey) isStanding(ctx context.Context, c *config.Config, mock config.M
 // unplannable judges a stack whose inputs are not there yet. A plan with mocks would tell of changes
 // that no apply makes, and could hide real ones.
 func (s *survey) unplannable(ctx context.Context, n *node, awaited []string) ([]drift.Finding, error) {
-	state, err := s.runner.State(ctx, n.Stack)
+	state, err := s.runner.State(ctx, n.Header)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +119,7 @@ func (s *survey) classify(ctx context.Context, n *node, c *config.Config) ([]dri
 	if err != nil || (stack.Plan.Empty() && len(stack.Plan.Drift) == 0) {
 		return nil, err
 	}
-	if stack.State, err = s.runner.State(ctx, n.Stack); err != nil {
+	if stack.State, err = s.runner.State(ctx, n.Header); err != nil {
 		return nil, err
 	}
 	findings := drift.Classify(stack)
@@ -191,10 +192,10 @@ func driftedCode(ctx context.Context, job *runner.Job, planned *runner.Planned) 
 func (s *survey) downstreamStates(ctx context.Context, n *node) (states []*backend.State) {
 	all, _ := s.everywhere()
 	for _, e := range tree.Stacks(all) {
-		if e.Stack == nil || !slices.Contains(e.Upstreams(), n.Entry) {
+		if e.Header == nil || !slices.Contains(e.Upstreams(), n.Entry) {
 			continue
 		}
-		if state, err := s.runner.State(ctx, e.Stack); err == nil {
+		if state, err := s.runner.State(ctx, e.Header); err == nil {
 			states = append(states, state)
 		}
 	}

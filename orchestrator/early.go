@@ -83,7 +83,7 @@ func (p *planning) planEarly(ctx context.Context, n *node, e *earlyPlan) {
 	defer leave()
 	// Reading a state is never cut short: the rest of the run shares the result.
 	steady := context.WithoutCancel(ctx)
-	c, err := p.runner.Loader.Resolve(steady, n.Stack, config.Options{Args: p.args, Ahead: true,
+	c, err := p.runner.Loader.Resolve(steady, n.Header, config.Options{Args: p.args, Ahead: true,
 		Upstream: func(ctx context.Context, d config.Dependency, _ bool) (config.Outputs, error) {
 			return p.upstream(ctx, d, false)
 		}})

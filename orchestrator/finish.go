@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/runner"
 )
@@ -61,25 +62,22 @@ func (r *run) finish(ctx context.Context, err error) (*Result, error) {
 	if err != nil {
 		result.Error = err.Error()
 	}
-	stopped := runner.IsStop(err) || errors.Is(err, ErrStopped)
+	stopped := api.IsStop(err)
 	interrupted, bySignal := errors.AsType[process.Interrupted](context.Cause(ctx))
 	switch {
 	case bySignal:
 		result.ExitCode = interrupted.ExitCode()
 	case r.exitCode != 0:
 		result.ExitCode = r.exitCode
-	case ctx.Err() != nil || (err != nil && !stopped) || result.has(func(s Status) bool { return s == Failed }):
+	case ctx.Err() != nil || (err != nil && !stopped) || has(result, func(s Status) bool { return s == Failed }):
 		result.ExitCode = ExitError
-	case stopped || result.has(func(s Status) bool { return s == Stopped }):
+	case stopped || has(result, func(s Status) bool { return s == Stopped }):
 		result.ExitCode = ExitStopped
-	case r.wantsDetail() && result.has(Status.Pending):
+	case r.wantsDetail() && has(result, Status.Pending):
 		result.ExitCode = ExitChanges
 	}
-	if runner.IsStop(err) {
-		err = fmt.Errorf("%w: %w", ErrStopped, err)
-	}
 	r.endRecord(result)
-	return result, errors.Join(context.Cause(ctx), err, result.stacksError())
+	return result, errors.Join(context.Cause(ctx), err, stacksError(result))
 }
 
 // wantsDetail reports whether -detailed-exitcode is given, by any of the engine's ways.
@@ -87,4 +85,22 @@ func (r *run) wantsDetail() bool {
 	return r.args.Command() == "plan" && slices.ContainsFunc(r.selected, func(n *node) bool {
 		return r.args.Has("detailed-exitcode") || (n.site != nil && r.runner.FullArgs(n.site, r.args).Has("detailed-exitcode"))
 	})
+}
+
+func has(r *Result, test func(Status) bool) bool {
+	return slices.ContainsFunc(r.Stacks, func(s StackResult) bool { return test(s.Status) })
+}
+
+// stacksError gathers the errors of the stacks.
+func stacksError(r *Result) error {
+	var errs []error
+	for _, s := range r.Stacks {
+		switch s.Status {
+		case Stopped:
+			errs = append(errs, fmt.Errorf("%s: %w: %s", s.Path, ErrStopped, s.Error))
+		case Failed:
+			errs = append(errs, fmt.Errorf("%s: %s", s.Path, s.Error))
+		}
+	}
+	return errors.Join(errs...)
 }

@@ -46,17 +46,17 @@ func (p *planning) future(file string) (future, bool) {
 // futureOf returns what a stack will offer. It is the zero future if that is what it has now.
 func (p *planning) futureOf(ctx context.Context, n *node, o *outcome) future {
 	switch {
-	case n.Stack.Exclude.Covers("apply"): // whatever it plans, its outputs stay
+	case n.Header.Exclude.Covers("apply"): // whatever it plans, its outputs stay
 		return future{}
 	case o.status == Deferred:
-		return p.unknownFuture(ctx, n.Stack)
+		return p.unknownFuture(ctx, n.Header)
 	case o.plan == nil:
 		return future{}
 	}
-	return p.plannedFuture(ctx, n.Stack, p.args, o.plan.Plan)
+	return p.plannedFuture(ctx, n.Header, p.args, o.plan.Plan)
 }
 
-func (r *run) plannedFuture(ctx context.Context, stack *config.Stack, args engine.Args, p *plan.Plan) future {
+func (r *run) plannedFuture(ctx context.Context, stack *config.Header, args engine.Args, p *plan.Plan) future {
 	f := future{Outputs: config.Outputs{Values: value.Members(cty.ObjectVal(p.Outputs))}, changed: p.ChangedOutputs, pending: !p.Empty()}
 	if !args.Partial() {
 		f.Declared = func() []string { return r.runner.Declared(ctx, stack) }
@@ -65,10 +65,10 @@ func (r *run) plannedFuture(ctx context.Context, stack *config.Stack, args engin
 }
 
 // unknownFuture knows the names of a stack's outputs at most.
-func (r *run) unknownFuture(ctx context.Context, stack *config.Stack) future {
+func (r *run) unknownFuture(ctx context.Context, stack *config.Header) future {
 	f := future{Outputs: config.Outputs{Values: map[string]cty.Value{}}, pending: true}
 	look, err := r.runner.Look(ctx, stack)
-	if f.Unknown = err != nil || len(look.Gaps) > 0 || len(look.Module.Outputs) == 0; f.Unknown {
+	if f.Unknown = err != nil || len(look.Unknowns) > 0 || len(look.Module.Outputs) == 0; f.Unknown {
 		return f
 	}
 	for name := range look.Module.Outputs {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
@@ -52,7 +53,7 @@ func (r *run) guardDownstreams(ctx context.Context, nodes []*node) error {
 	for e, c := range offline.Configs(ctx, everywhere) {
 		if c != nil {
 			offline.AddIndirect(ctx, e, c.Indirect)
-		} else if n := r.nodes[e.Name]; !e.Parent && (n == nil || !n.runs) && e.Stack == nil {
+		} else if n := r.nodes[e.Name]; !e.Parent && (n == nil || !n.runs) && e.Header == nil {
 			r.say(nil, runner.Warning, "%s does not load, so terrace cannot tell whether it depends on what is destroyed.", e.Name)
 		}
 	}
@@ -70,7 +71,7 @@ func (r *run) guardDownstreams(ctx context.Context, nodes []*node) error {
 	if len(standing) == 0 {
 		return nil
 	}
-	return runner.Stopf("stacks that depend on what would be destroyed are still there:\n  %s\nDestroy them first, or with it, or pass --allow-downstream.", strings.Join(standing, "\n  "))
+	return api.Stopf("stacks that depend on what would be destroyed are still there:\n  %s\nDestroy them first, or with it, or pass --allow-downstream.", strings.Join(standing, "\n  "))
 }
 
 func (r *run) resourceCount(ctx context.Context, file string) (int, error) {
@@ -100,7 +101,7 @@ func (r *run) atRisk(ctx context.Context, n *node) bool {
 	if n.look == nil || len(n.look.Hooks) > 0 { // a hook may lead the engine to another state
 		return true
 	}
-	state, err := r.runner.State(ctx, n.Stack)
+	state, err := r.runner.State(ctx, n.Header)
 	return err != nil || state.ManagedCount() > 0
 }
 
@@ -118,7 +119,7 @@ func protectedError(environment string, lost []Change) error {
 	for _, c := range lost {
 		fmt.Fprintf(&lines, "\n  %s %s", c.Action, c.Address)
 	}
-	return runner.Stopf("it would delete or replace resources, and %s is protected%s\nIf that is intended, pass --allow-destroy.", environment, &lines)
+	return api.Stopf("it would delete or replace resources, and %s is protected%s\nIf that is intended, pass --allow-destroy.", environment, &lines)
 }
 
 // guardReview holds the plans that were just made against the guards.
@@ -131,7 +132,7 @@ func (r *run) guardReview() error {
 	})
 }
 
-var errPreventDestroy = runner.Stopf("prevent_destroy is set\nTo destroy the stack, take that out of its %s first.", config.StackFile)
+var errPreventDestroy = api.Stopf("prevent_destroy is set\nTo destroy the stack, take that out of its %s first.", config.StackFile)
 
 func (r *run) guardPreventDestroy(site *runner.Site, args engine.Args) error {
 	if site.PreventDestroy && args.Applies() && r.runner.FullArgs(site, args).Destroys() {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/journal"
 	"github.com/terrace-iac/terrace/internal/runner"
@@ -18,7 +19,7 @@ type claims struct {
 }
 
 func sharedStateError(location, a, b string) error {
-	return runner.Stopf("%s and %s resolve to one state, %s\nEach would destroy the other's resources. "+
+	return api.Stopf("%s and %s resolve to one state, %s\nEach would destroy the other's resources. "+
 		"Give each a key of its own, as with path_relative_to_include(), or pass --allow-shared-state.", a, b, location)
 }
 
@@ -84,11 +85,11 @@ func (r *run) mayBeAnothers(ctx context.Context) bool {
 
 // locationOf runs no command of a stack that is not selected, unless its backend settings need one.
 func (r *run) locationOf(ctx context.Context, offline *tree.Tree, e *tree.Entry) string {
-	if e.Stack == nil || e.Parent || e.Stack.Exclude.Covers("apply") {
+	if e.Header == nil || e.Parent || e.Header.Exclude.Covers("apply") {
 		return ""
 	}
-	site, _ := offline.Runner.Look(ctx, e.Stack)
-	if site != nil && site.HasGap(config.PartBackend) {
+	site, _ := offline.Runner.Look(ctx, e.Header)
+	if site != nil && site.HasUnknown(config.PartBackend) {
 		if stack, err := r.runner.Loader.Load(ctx, e.File); err == nil {
 			site, _ = r.runner.Glance(ctx, stack)
 		}

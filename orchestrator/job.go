@@ -29,7 +29,7 @@ func (r *run) runIn(ctx context.Context, n *node, job *runner.Job, args engine.A
 
 // withJob opens a stack for a command on current outputs. Unless do sets a status, success is Succeeded.
 func (r *run) withJob(ctx context.Context, n *node, args engine.Args, moment config.Moment, console runner.Console, do func(*runner.Job) error) error {
-	site, err := r.runner.Ready(ctx, n.Stack, args, moment)
+	site, err := r.runner.Ready(ctx, n.Header, args, moment)
 	if (err != nil || len(site.Missing) > 0) && r.nothingToDestroy(ctx, n) {
 		n.result.Status, n.result.Reason = Unchanged, "nothing to destroy"
 		return nil
@@ -67,7 +67,7 @@ func (r *run) nothingToDestroy(ctx context.Context, n *node) bool {
 	if !r.reverse || (n.look != nil && n.look.Sketch != nil && n.look.HookChoseWorkspace()) {
 		return false
 	}
-	state, err := r.runner.State(ctx, n.Stack)
+	state, err := r.runner.State(ctx, n.Header)
 	return err == nil && state.ManagedCount() == 0
 }
 

@@ -11,10 +11,10 @@ import (
 
 // warnOfOrphans looks for states that have lost their stacks. wait returns once it has reported them.
 func (r *run) warnOfOrphans(ctx context.Context) (wait func()) {
-	var stacks []*config.Stack
+	var stacks []*config.Header
 	for _, n := range r.active() {
-		if n.Stack != nil {
-			stacks = append(stacks, n.Stack)
+		if n.Header != nil {
+			stacks = append(stacks, n.Header)
 		}
 	}
 	var (

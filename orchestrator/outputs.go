@@ -19,7 +19,7 @@ func Outputs(ctx context.Context, req Request) (map[string]map[string]json.RawMe
 			return err
 		}
 		return r.walk(ctx, "output", r.gated(func(ctx context.Context, n *node) error {
-			state, err := r.runner.State(ctx, n.Stack)
+			state, err := r.runner.State(ctx, n.Header)
 			if err != nil {
 				return err
 			}

@@ -117,7 +117,7 @@ func (p *planning) jsonFile(n *node) string {
 }
 
 func (p *planning) planStack(ctx context.Context, n *node) (o *outcome, err error) {
-	c, err := p.runner.Loader.Resolve(ctx, n.Stack, config.Options{Upstream: p.upstream, Args: p.args})
+	c, err := p.runner.Loader.Resolve(ctx, n.Header, config.Options{Upstream: p.upstream, Args: p.args})
 	if (err != nil || len(c.Missing)+len(c.Mocked) > 0) && p.nothingToDestroy(ctx, n) {
 		return &outcome{status: Unchanged, reason: "nothing to destroy"}, nil
 	}
@@ -207,8 +207,8 @@ func (o *outcome) classify() {
 
 // planWithMocks plans a deferred stack with mocks for its unknowns, for information.
 func (p *planning) planWithMocks(ctx context.Context, n *node, o *outcome) {
-	c, err := p.runner.Loader.Resolve(ctx, n.Stack, config.Options{Upstream: p.upstream, Args: p.args, MockUnknown: true})
-	if err != nil || len(c.Mocked) == 0 || runner.FirstGap(c, "init", "plan") != nil || o.site.HasGap(config.PartBackend, config.PartSource) {
+	c, err := p.runner.Loader.Resolve(ctx, n.Header, config.Options{Upstream: p.upstream, Args: p.args, MockUnknown: true})
+	if err != nil || len(c.Mocked) == 0 || runner.FirstGap(c, "init", "plan") != nil || o.site.HasUnknown(config.PartBackend, config.PartSource) {
 		return
 	}
 	with, err := (&planning{run: p.run, args: p.args}).planResolved(ctx, n, c, runner.Console{}, true)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/policy"
 	"github.com/terrace-iac/terrace/internal/runner"
 )
@@ -21,7 +22,7 @@ func (r *run) checkPolicies(ctx context.Context, n *node, p *runner.Planned) err
 		r.say(n, runner.Warning, "Policy: %s", warning)
 	}
 	if len(verdict.Denials) > 0 {
-		return runner.Stopf("denied by policy:\n  %s", strings.Join(verdict.Denials, "\n  "))
+		return api.Stopf("denied by policy:\n  %s", strings.Join(verdict.Denials, "\n  "))
 	}
 	return nil
 }

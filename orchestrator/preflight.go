@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/terrace-iac/terrace/internal/contract"
+	"github.com/terrace-iac/terrace/internal/check"
 	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/tree"
 )
@@ -22,7 +22,7 @@ func (r *run) preflight(ctx context.Context) error {
 		return nil // these run on what states and saved plans have, whatever the modules declare now
 	}
 	running := func(file string) bool { return r.byFile[file] != nil && r.byFile[file].runs && !r.req.IgnoreOrder }
-	return r.checkAtOnce(func(n *node) error { return contract.SureError(ctx, r.runner, n.Stack, r.args, running) })
+	return r.checkAtOnce(func(n *node) error { return check.SureError(ctx, r.runner, n.Header, r.args, running) })
 }
 
 // checkRequest refuses what would be silently ignored.

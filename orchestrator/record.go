@@ -58,7 +58,7 @@ func (r *run) recordStack(n *node, result StackResult) {
 	if n.site != nil && !result.Started.IsZero() && result.Status != Stopped {
 		stack.Backend, stack.State = n.site.Store.Type, r.runner.Portable(n.site.Store.Location)
 		for _, c := range result.Changes {
-			stack.Changes = append(stack.Changes, journal.Change{Address: c.Address, Action: string(c.Action)})
+			stack.Changes = append(stack.Changes, c)
 		}
 	}
 	for _, hook := range n.hooks {

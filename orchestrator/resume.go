@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/journal"
@@ -21,7 +22,7 @@ const (
 // noteBeginning enters a run with no stacks into the journal. If this run ends before it knows its
 // stacks, --resume must neither take the one before it for the last, nor guess at its selection.
 func (r *run) noteBeginning() {
-	narrow := tree.Selection(r.req.Select).Narrows()
+	narrow := r.req.Select.Narrows()
 	if !r.args.Applies() || r.req.Resume || (!narrow && !fsys.IsDir(r.record.Dir)) {
 		return
 	}
@@ -59,11 +60,11 @@ func (r *run) unfinished(chosen []*tree.Entry) ([]*tree.Entry, error) {
 // mayStartOver allows all chosen stacks to run, unless that could be more than was asked for.
 func (r *run) mayStartOver(begun *journal.Run) error {
 	switch {
-	case tree.Selection(r.req.Select).Narrows():
+	case r.req.Select.Narrows():
 	case begun != nil && strings.HasSuffix(begun.ID, begunOnSome):
-		return runner.Stopf("the last run had a selection, and ended before it changed anything. Run it again as it was, without --resume")
+		return api.Stopf("the last run had a selection, and ended before it changed anything. Run it again as it was, without --resume")
 	case begun == nil && r.reverse:
-		return runner.Stopf("this checkout knows of no destroy to resume. To destroy all stacks, leave --resume out")
+		return api.Stopf("this checkout knows of no destroy to resume. To destroy all stacks, leave --resume out")
 	}
 	r.say(nil, runner.Info, "No run to resume got as far as a change, so all selected stacks are run.")
 	return nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/bundle"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/plan"
@@ -77,10 +78,10 @@ func (a *applying) visit(ctx context.Context, n *node) error {
 		n.result.Status, n.result.Reason = Unchanged, v.Reason
 		return nil
 	case status == Deferred && !a.req.Allow.Unreviewed:
-		return runner.Stopf("it is deferred, so its changes have not been reviewed\nAt the plan, %s.\n"+
+		return api.Stopf("it is deferred, so its changes have not been reviewed\nAt the plan, %s.\n"+
 			"Plan again now that its upstreams are applied, or pass --allow-unreviewed.", v.Reason)
 	case status != Unchanged && !status.Pending():
-		return runner.Stopf("it has no plan: at the plan it was %s\nPlan again.", strings.TrimSuffix(fmt.Sprintf("%s (%s)", v.Status, v.Reason), " ()"))
+		return api.Stopf("it has no plan: at the plan it was %s\nPlan again.", strings.TrimSuffix(fmt.Sprintf("%s (%s)", v.Status, v.Reason), " ()"))
 	}
 	return a.gated(func(ctx context.Context, n *node) error { return a.applyOne(ctx, n, v) })(ctx, n)
 }
@@ -128,7 +129,7 @@ func (a *applying) checkInputs(ctx context.Context, n *node, v *reviewed) error 
 		return cmp.Or(missing, runner.ErrSourceUnknown)
 	}
 	if changes := v.ValueChanges(a.binder.values(site, v.Args)); len(changes) > 0 {
-		return runner.Stopf("its upstreams did not turn out as planned: %s\nPlan again, and review the new plan.", strings.Join(changes, "; "))
+		return api.Stopf("its upstreams did not turn out as planned: %s\nPlan again, and review the new plan.", strings.Join(changes, "; "))
 	}
 	return nil
 }
@@ -167,7 +168,7 @@ func (a *applying) planToApply(ctx context.Context, n *node, v *reviewed, job *r
 
 func (a *applying) planAgain(ctx context.Context, v *reviewed, job *runner.Job) (*runner.Planned, error) {
 	args := engine.Args(v.Args).Insert(a.args.AsPlan().Rewrite(func(arg engine.Arg) []string {
-		if slices.Contains(engine.Shaping, arg.Name) && !isEphemeral(job.Site, arg) {
+		if slices.Contains(engine.PlanFlags, arg.Name) && !isEphemeral(job.Site, arg) {
 			return nil
 		}
 		return arg.Words
@@ -214,7 +215,7 @@ func beyondReview(v *reviewed, actual *plan.Plan) error {
 	for _, d := range differences {
 		fmt.Fprintf(&lines, "\n  %s: %s", d.Address, d.Detail)
 	}
-	return runner.Stopf("its plan now goes beyond the review:%s\nNothing of it was applied. Plan again, and review the new plan.", &lines)
+	return api.Stopf("its plan now goes beyond the review:%s\nNothing of it was applied. Plan again, and review the new plan.", &lines)
 }
 
 // applyPlan applies a plan, and keeps the bundle's progress true whatever happens.

@@ -139,7 +139,7 @@ var newMeter = capacity.NewMeter
 // newTree returns a tree that remembers nothing yet.
 func (r *run) newTree(offline bool) *tree.Tree {
 	return tree.New(r.project, runner.New(runner.Options{
-		Settings: runner.Settings(r.req.Settings), Root: r.project.Root, Dir: r.req.Dir, Args: r.args, All: r.mode != onOne, Aside: r.mode == aside, Offline: offline, Emit: r.message,
+		Settings: r.req.Settings, Root: r.project.Root, Dir: r.req.Dir, Args: r.args, All: r.mode != onOne, Aside: r.mode == aside, Offline: offline, Emit: r.message,
 	}))
 }
 

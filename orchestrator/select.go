@@ -23,7 +23,7 @@ func (r *run) selectStacks(ctx context.Context) error {
 			r.runner = r.tree.Runner
 		}
 	}
-	chosen, err := r.tree.Select(ctx, tree.Selection(r.req.Select))
+	chosen, err := r.tree.Select(ctx, r.req.Select)
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (r *run) lookAt(ctx context.Context, n *node) {
 		return
 	}
 	var err error
-	switch n.look, err = r.runner.Look(ctx, n.Stack); {
+	switch n.look, err = r.runner.Look(ctx, n.Header); {
 	case err == nil && n.look.Empty() && r.runner.All:
 		n.runs, n.result = false, StackResult{Status: Skipped, Reason: "it has no module"}
 	case errors.Is(err, runner.ErrSourceUnknown) || config.MayPassLater(err):
@@ -124,7 +124,7 @@ func (r *run) reportBroken(all []*tree.Entry) error {
 	needed := map[*tree.Entry]bool{}
 	for _, n := range r.active() {
 		for _, upstream := range n.Upstreams() {
-			needed[upstream] = needed[upstream] || (n.Stack != nil && slices.ContainsFunc(n.Stack.Dependencies, func(d config.Dependency) bool {
+			needed[upstream] = needed[upstream] || (n.Header != nil && slices.ContainsFunc(n.Header.Dependencies, func(d config.Dependency) bool {
 				return d.File == upstream.File && !d.SkipOutputs
 			}))
 		}
@@ -136,7 +136,7 @@ func (r *run) reportBroken(all []*tree.Entry) error {
 		case n.runs:
 			r.fail(n, e.Err)
 			outcome = errors.Join(outcome, errReported)
-		case needed[e] && e.Stack == nil:
+		case needed[e] && e.Header == nil:
 			return fmt.Errorf("the upstream %s does not load:\n%w", e.Name, e.Err)
 		default:
 			r.say(nil, runner.Warning, "%s is broken, but this run does not need it:\n%v", e.Name, e.Err)

@@ -23,7 +23,7 @@ func RunStack(ctx context.Context, req Request, terminal Terminal) (*Result, err
 }
 
 func (r *run) ownStack(ctx context.Context, terminal Terminal) error {
-	if tree.Selection(r.req.Select).Narrows() || r.req.Resume {
+	if r.req.Select.Narrows() || r.req.Resume {
 		return errors.New("a selection, and --resume, are for many stacks: add --all, or use run-all")
 	}
 	own, err := r.tree.Own()
@@ -32,7 +32,7 @@ func (r *run) ownStack(ctx context.Context, terminal Terminal) error {
 	}
 	r.tree.Load(ctx, []*tree.Entry{own})
 	skipped := map[*tree.Entry]string{}
-	if own.Stack != nil && own.Stack.Exclude.Covers(r.args.Command()) && own.Stack.Exclude.NoRun {
+	if own.Header != nil && own.Header.Exclude.Covers(r.args.Command()) && own.Header.Exclude.NoRun {
 		skipped[own] = "excluded by its exclude block"
 	}
 	if err := r.build(ctx, []*tree.Entry{own}, skipped); err != nil || len(r.active()) == 0 {
@@ -42,12 +42,6 @@ func (r *run) ownStack(ctx context.Context, terminal Terminal) error {
 		return r.dispatch(ctx)
 	}
 	return r.runAtTerminal(ctx, terminal)
-}
-
-// RunsAsMany reports whether RunStack would send the stack's output to OnEvent, as Run does.
-func (req Request) RunsAsMany() bool {
-	args := engine.Args(req.Args)
-	return (args.Command() == "plan" || args.Applies()) && (req.OutDir != "" || req.Verify || (req.JSONOutDir != "" && !args.Applies()))
 }
 
 func (r *run) runAtTerminal(ctx context.Context, terminal Terminal) error {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/bundle"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
@@ -27,7 +28,7 @@ func (a *applying) checkUpstreamsApplied(ctx context.Context) error {
 		}
 		for _, upstream := range n.Upstreams() {
 			if u := a.nodes[upstream.Name]; a.reviews[u] == nil && a.awaitsApply(ctx, u, awaited) {
-				return runner.Stopf("it was planned on top of the plan for %s, which has not been applied\nApply that first, or select both.", u.Name)
+				return api.Stopf("it was planned on top of the plan for %s, which has not been applied\nApply that first, or select both.", u.Name)
 			}
 		}
 		return nil
@@ -42,7 +43,7 @@ func (a *applying) awaitsApply(ctx context.Context, n *node, known map[*node]boo
 	}
 	defer func() { known[n] = awaits }()
 	e := a.bundle.Entry(a.project.Path(n.Dir))
-	if e == nil || n.Stack == nil || n.Stack.Exclude.Covers("apply") || slices.Contains([]Status{Unchanged, Skipped, Succeeded}, Status(e.Status)) {
+	if e == nil || n.Header == nil || n.Header.Exclude.Covers("apply") || slices.Contains([]Status{Unchanged, Skipped, Succeeded}, Status(e.Status)) {
 		return false
 	}
 	v, err := a.read(e)
@@ -54,7 +55,7 @@ func (a *applying) awaitsApply(ctx context.Context, n *node, known map[*node]boo
 	case v.progress.Phase == bundle.Started || e.State == nil || a.reviews[n] != nil:
 		return true
 	}
-	state, err := a.runner.State(ctx, n.Stack)
+	state, err := a.runner.State(ctx, n.Header)
 	if err != nil || state.Lineage != e.State.Lineage || state.Serial != e.State.Serial {
 		return err != nil
 	}
@@ -68,7 +69,7 @@ func (a *applying) awaitsApply(ctx context.Context, n *node, known map[*node]boo
 // takes no lock, and is false where that would run a hook.
 func (a *applying) plansNothing(ctx context.Context, n *node, v *reviewed) bool {
 	args := engine.Args(v.Args).AsPlan().Insert("-lock=false")
-	site, err := a.runner.Ready(ctx, n.Stack, args, v.Moment)
+	site, err := a.runner.Ready(ctx, n.Header, args, v.Moment)
 	if err != nil || len(site.Mocked) > 0 || site.HasHooksOnPlan() {
 		return false
 	}

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/bundle"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/runner"
-	"github.com/terrace-iac/terrace/internal/tree"
 )
 
 // A reviewed is a stack's part of the bundle that is being applied.
@@ -44,13 +44,13 @@ func (a *applying) load() error {
 	if err != nil {
 		return err
 	}
-	if len(a.reviews) == 0 && len(a.selected) > 0 && len(a.bundle.Entries()) > 0 && tree.Selection(a.req.Select).Narrows() && a.req.Select.Changed == "" && a.req.Select.Shards == 0 {
-		return runner.Stopf("the bundle has a plan for none of the selected stacks")
+	if len(a.reviews) == 0 && len(a.selected) > 0 && len(a.bundle.Entries()) > 0 && a.req.Select.Narrows() && a.req.Select.Changed == "" && a.req.Select.Shards == 0 {
+		return api.Stopf("the bundle has a plan for none of the selected stacks")
 	}
 	for _, e := range a.bundle.Entries() {
 		dir := filepath.Join(a.project.Root, e.Path)
 		if Status(e.Status).Pending() && fsys.Inside(a.req.Dir, dir) && !fsys.IsDir(dir) {
-			return runner.Stopf("the bundle is stale: it has a plan for %s, which is gone. Plan again", a.runner.Name(dir))
+			return api.Stopf("the bundle is stale: it has a plan for %s, which is gone. Plan again", a.runner.Name(dir))
 		}
 	}
 	return a.settleDirection()
@@ -81,9 +81,9 @@ func (a *applying) settleDirection() error {
 	}
 	switch {
 	case len(building) > 0 && len(destroying) > 0:
-		return runner.Stopf("the bundle destroys %s but not %s. Select one kind, or plan into separate folders", slices.Min(destroying), slices.Min(building))
+		return api.Stopf("the bundle destroys %s but not %s. Select one kind, or plan into separate folders", slices.Min(destroying), slices.Min(building))
 	case len(building) > 0 && a.reverse:
-		return runner.Stopf("the bundle does not destroy. Plan with `terrace run-all plan -destroy`")
+		return api.Stopf("the bundle does not destroy. Plan with `terrace run-all plan -destroy`")
 	}
 	a.reverse = a.reverse || len(destroying) > 0
 	return nil
@@ -94,7 +94,7 @@ func staleError(changes ...string) error {
 	if len(changes) > shown {
 		changes = append(changes[:shown:shown], fmt.Sprintf("%d more changes", len(changes)-shown))
 	}
-	return runner.Stopf("its plan is stale: %s\nPlan again, and review the new plan.", strings.Join(changes, "; "))
+	return api.Stopf("its plan is stale: %s\nPlan again, and review the new plan.", strings.Join(changes, "; "))
 }
 
 // checkFresh holds every stack that is still to be applied against its binding.
@@ -131,7 +131,7 @@ func (a *applying) changesSincePlan(ctx context.Context, n *node, v *reviewed) (
 		code = onlyBound(code, v.Code)
 	}
 	changes := v.CodeChanges(code)
-	if v.Engine == "" || site.Sketch == nil || len(site.Gaps) > 0 {
+	if v.Engine == "" || site.Sketch == nil || len(site.Unknowns) > 0 {
 		return changes, nil
 	}
 	if len(changes) == 0 && v.status() != Deferred {
@@ -150,7 +150,7 @@ func (a *applying) changesSincePlan(ctx context.Context, n *node, v *reviewed) (
 	if want == nil {
 		return changes, nil
 	}
-	state, err := a.runner.State(ctx, n.Stack)
+	state, err := a.runner.State(ctx, n.Header)
 	if err == nil {
 		if change := want.Change(*a.stateVersion(site, state)); change != "" {
 			changes = append(changes, change)
@@ -183,7 +183,7 @@ func (a *applying) unplannedFlags(site *runner.Site, v *reviewed) []string {
 
 // asPlanned resolves a stack as its plan did, but for the upstreams' outputs.
 func (a *applying) asPlanned(ctx context.Context, n *node, v *reviewed, upstream func(context.Context, config.Dependency, bool) (config.Outputs, error)) (*runner.Site, error) {
-	c, err := a.runner.Loader.Resolve(ctx, n.Stack, config.Options{Upstream: upstream, Args: v.Args, Moment: v.Moment})
+	c, err := a.runner.Loader.Resolve(ctx, n.Header, config.Options{Upstream: upstream, Args: v.Args, Moment: v.Moment})
 	if err != nil {
 		return nil, err
 	}
@@ -198,7 +198,7 @@ func (a *applying) asPlanned(ctx context.Context, n *node, v *reviewed, upstream
 func (a *applying) expected(ctx context.Context, d config.Dependency, _ bool) (config.Outputs, error) {
 	n := a.byFile[d.File]
 	if v := a.reviews[n]; v != nil && !a.reverse && v.progress.Phase != bundle.Applied {
-		if f, ok, err := a.futureIn(ctx, a.bundle, v.Entry, n.Stack); ok || err != nil {
+		if f, ok, err := a.futureIn(ctx, a.bundle, v.Entry, n.Header); ok || err != nil {
 			return f.Outputs, err
 		}
 	}

@@ -33,7 +33,7 @@ func (r *run) stillSettled(ctx context.Context, n *node, settled *config.Config)
 	if settled == nil {
 		return false
 	}
-	now, err := r.runner.Loader.Resolve(ctx, n.Stack, config.Options{Upstream: r.runner.Current})
+	now, err := r.runner.Loader.Resolve(ctx, n.Header, config.Options{Upstream: r.runner.Current})
 	return err == nil && settled.Same(now)
 }
 
@@ -44,17 +44,17 @@ func (r *run) settled(ctx context.Context, n *node, notYetApplied func(upstream 
 	if !n.ByUpstream || r.reverse || r.args.Has("replace") || r.args.PlanFile() != "" {
 		return nil
 	}
-	current, err := r.runner.Loader.Resolve(ctx, n.Stack, config.Options{Upstream: r.runner.Current})
+	current, err := r.runner.Loader.Resolve(ctx, n.Header, config.Options{Upstream: r.runner.Current})
 	if err != nil || len(current.Mocked) > 0 {
 		return nil
 	}
-	own, err := r.runner.State(ctx, n.Stack)
+	own, err := r.runner.State(ctx, n.Header)
 	if err != nil || !own.Exists() || slices.ContainsFunc(current.Uses, func(use config.Use) bool {
 		upstream := r.byFile[use.File]
 		if upstream == nil || upstream.Why == "" {
 			return false
 		}
-		state, err := r.runner.State(ctx, upstream.Stack)
+		state, err := r.runner.State(ctx, upstream.Header)
 		if err != nil || state.Modified.IsZero() || own.Modified.IsZero() {
 			return !notYetApplied(upstream)
 		}

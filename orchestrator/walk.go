@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/terrace-iac/terrace/graph"
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/capacity"
-	"github.com/terrace-iac/terrace/internal/runner"
 )
 
 // A visitor does one phase's work on a stack. It sets the stack's status, unless it returns an error.
@@ -97,7 +97,7 @@ func (r *run) ended(n *node) {
 // fail records a stack's error, with its first line as the reason.
 func (r *run) fail(n *node, err error) {
 	n.result.Status, n.result.Error, n.result.Causes = Failed, err.Error(), nil
-	if runner.IsStop(err) {
+	if api.IsStop(err) {
 		n.result.Status = Stopped
 	}
 	first, _, _ := strings.Cut(err.Error(), "\n")

@@ -56,7 +56,7 @@ func (a *app) commands() *cobra.Command {
 			"A stack is a folder with a terragrunt.hcl and a state of its own.",
 		Example: "  terrace run-all plan\n  terrace run-all apply --env dev\n  terrace plan",
 		Version: versionText(), SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRunE: a.settle,
+		PersistentPreRunE: a.complete,
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
 	cobra.AddTemplateFunc("flagLines", flagLines)
@@ -79,8 +79,8 @@ func (a *app) commands() *cobra.Command {
 	return root
 }
 
-// settle completes the request from the environment, once the flags are parsed.
-func (a *app) settle(cmd *cobra.Command, _ []string) (err error) {
+// complete fills in the request from the environment, once the flags are parsed.
+func (a *app) complete(cmd *cobra.Command, _ []string) (err error) {
 	if err := a.readEnvironment(cmd.Flags()); err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func (a *app) settle(cmd *cobra.Command, _ []string) (err error) {
 	if !fsys.IsDir(a.req.Dir) {
 		return fmt.Errorf("--working-dir: there is no folder %s", a.req.Dir)
 	}
-	return a.settleSelection()
+	return a.completeSelection()
 }
 
 func (a *app) interrupted(message string) {

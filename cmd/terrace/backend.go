@@ -47,10 +47,10 @@ func (a *app) eachBackend(ctx context.Context, do func(context.Context, *runner.
 	}
 	var later []*tree.Entry
 	for _, e := range entries {
-		c, err := t.Runner.Loader.Resolve(ctx, e.Stack, config.Options{})
+		c, err := t.Runner.Loader.Resolve(ctx, e.Header, config.Options{})
 		switch {
 		case err != nil:
-		case c.HasGap(config.PartBackend):
+		case c.HasUnknown(config.PartBackend):
 			later = append(later, e)
 		case c.RemoteState != nil:
 			err = do(ctx, runner.BackendOnly(c))
@@ -62,7 +62,7 @@ func (a *app) eachBackend(ctx context.Context, do func(context.Context, *runner.
 		}
 	}
 	for _, e := range later {
-		c, err := t.Runner.Loader.Resolve(ctx, e.Stack, config.Options{Upstream: t.Runner.Current})
+		c, err := t.Runner.Loader.Resolve(ctx, e.Header, config.Options{Upstream: t.Runner.Current})
 		if err == nil && c.RemoteState == nil {
 			t.Runner.Say(e.Dir, runner.Warning, "Its backend settings come from an upstream that is not applied yet, so it is left out.")
 		} else if err == nil {

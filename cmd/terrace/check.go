@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/terrace-iac/terrace/internal/check"
 	"github.com/terrace-iac/terrace/internal/config"
-	"github.com/terrace-iac/terrace/internal/contract"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/git"
@@ -38,7 +38,7 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 func (a *app) check(ctx context.Context, format string, flags []string) error {
-	args := append(engine.Args{contract.Command}, flags...)
+	args := append(engine.Args{check.Command}, flags...)
 	if len(args.Values("")) > 0 {
 		return errors.New("check takes no argument: for another folder use --working-dir, and to choose use --filter")
 	}
@@ -57,13 +57,13 @@ func (a *app) check(ctx context.Context, format string, flags []string) error {
 	default:
 		a.screen.Check(report)
 	}
-	if err == nil && report.Count(contract.Error) > 0 {
+	if err == nil && report.Count(check.Error) > 0 {
 		return exitWith(orchestrator.ExitError)
 	}
 	return err
 }
 
-func (a *app) checkTree(ctx context.Context, args engine.Args) (*tree.Tree, *contract.Report, error) {
+func (a *app) checkTree(ctx context.Context, args engine.Args) (*tree.Tree, *check.Report, error) {
 	offline := purpose{args: args, all: true, offline: true}
 	t, err := a.openTree(offline)
 	var ungenerated error
@@ -76,7 +76,7 @@ func (a *app) checkTree(ctx context.Context, args engine.Args) (*tree.Tree, *con
 	if err != nil {
 		return nil, nil, err
 	}
-	chosen, err := t.Select(ctx, tree.Selection(a.req.Select))
+	chosen, err := t.Select(ctx, a.req.Select)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -85,19 +85,19 @@ func (a *app) checkTree(ctx context.Context, args engine.Args) (*tree.Tree, *con
 	}
 	// For the stack in this folder alone, --source means what it does for `terrace plan`.
 	t.Runner.All = len(chosen) != 1 || chosen[0].Dir != a.req.Dir
-	report := contract.Check(ctx, t, chosen, ungenerated)
+	report := check.Check(ctx, t, chosen, ungenerated)
 	report.Add(orphanFindings(ctx, t)...)
 	return t, report, nil
 }
 
-func orphanFindings(ctx context.Context, t *tree.Tree) (findings []contract.Finding) {
+func orphanFindings(ctx context.Context, t *tree.Tree) (findings []check.Finding) {
 	orphans, err := orphan.Find(ctx, t)
 	if err != nil {
-		findings = append(findings, contract.Finding{Rule: contract.NotChecked, Severity: contract.Unchecked,
+		findings = append(findings, check.Finding{Rule: check.NotChecked, Severity: check.Unchecked,
 			Place: hcl.Range{Filename: t.Runner.Dir}, Message: fmt.Sprintf("Whether a state has lost its stack: %v.", t.Runner.Secrets.Error(err))})
 	}
 	for _, o := range orphans {
-		findings = append(findings, contract.Finding{Rule: contract.Orphan, Severity: contract.Warning,
+		findings = append(findings, check.Finding{Rule: check.Orphan, Severity: check.Warning,
 			Place: hcl.Range{Filename: fsys.Abs(t.Runner.Dir, o.Path)}, Message: t.Runner.Secrets.Mask(o.Message()), Stacks: []string{o.Path}})
 	}
 	return findings

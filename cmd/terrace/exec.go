@@ -26,7 +26,7 @@ func (a *app) execCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			site, err := t.Runner.Ready(ctx, entries[0].Stack, []string{"exec"}, config.Moment{})
+			site, err := t.Runner.Ready(ctx, entries[0].Header, []string{"exec"}, config.Moment{})
 			if err != nil {
 				return err
 			}

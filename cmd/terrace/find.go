@@ -95,8 +95,8 @@ func (a *app) dagCommand() *cobra.Command {
 	}, l, "TERRACE_DAG_", func(*pflag.FlagSet) {}))
 }
 
-// settle works out the format, and what it takes.
-func (l *listing) settle() error {
+// complete works out the format, and what it takes.
+func (l *listing) complete() error {
 	for format, chosen := range map[string]bool{"json": l.json, "long": l.long, "tree": l.tree} {
 		if chosen {
 			l.format = format
@@ -115,7 +115,7 @@ func (l *listing) settle() error {
 }
 
 func (a *app) list(ctx context.Context, l *listing) error {
-	if err := l.settle(); err != nil {
+	if err := l.complete(); err != nil {
 		return err
 	}
 	args := engine.Args(strings.Fields(l.as))
@@ -124,12 +124,12 @@ func (a *app) list(ctx context.Context, l *listing) error {
 	if err != nil {
 		return err
 	}
-	if !l.reading && !l.include && !tree.Selection(a.req.Select).Narrows() {
-		t.Runner.Loader.ShapesOnly = true
+	if !l.reading && !l.include && !a.req.Select.Narrows() {
+		t.Runner.Loader.HeadersOnly = true
 		collectAt(800) // next to nothing is kept
 	}
 	a.req.Select.External = a.req.Select.External || l.external
-	entries, err := t.Select(ctx, tree.Selection(a.req.Select))
+	entries, err := t.Select(ctx, a.req.Select)
 	if err != nil {
 		return err
 	}
@@ -199,20 +199,20 @@ func (l *listing) describe(ctx context.Context, t *tree.Tree, entries []*tree.En
 		if l.include && !e.Blueprint && e.Err == nil {
 			item.Include, e.Err = includesOf(ctx, t, e)
 		}
-		if e.Stack != nil {
-			l.describeShape(e, item)
+		if e.Header != nil {
+			l.describeHeader(e, item)
 		}
 	}
 	return listed
 }
 
-func (l *listing) describeShape(e *tree.Entry, item *view.Listed) {
+func (l *listing) describeHeader(e *tree.Entry, item *view.Listed) {
 	if l.dependencies {
 		for _, upstream := range e.Upstreams() {
 			item.Dependencies = append(item.Dependencies, upstream.Name)
 		}
 	}
-	if x := e.Stack.Exclude; l.exclude && x != nil {
+	if x := e.Header.Exclude; l.exclude && x != nil {
 		item.Exclude = &view.ListedExclude{If: x.If, Actions: x.Actions, NoRun: x.NoRun, Dependencies: x.Dependencies}
 	}
 }

@@ -193,8 +193,8 @@ func refuseEmpty(f *pflag.FlagSet) error {
 	return nil
 }
 
-// settleSelection turns the flags that stand for others into the request.
-func (a *app) settleSelection() error {
+// completeSelection turns the flags that stand for others into the request.
+func (a *app) completeSelection() error {
 	s := &a.req.Select
 	a.req.Settings.RoleDuration = time.Duration(a.roleSeconds) * time.Second
 	if a.req.Parallelism < 0 {

@@ -13,9 +13,9 @@ var layers = [][]string{
 	{"cmd/terrace"},
 	{"internal/view", "internal/pipeline"},
 	{"orchestrator"},
-	{"internal/contract", "internal/drift", "internal/move"},
+	{"internal/check", "internal/drift", "internal/move"},
 	{"internal/orphan", "internal/policy", "internal/bundle"},
-	{"internal/orphan/shadow", "internal/move/store"},
+	{"internal/tree/shadow", "internal/move/store"},
 	{"internal/tree", "internal/journal"},
 	{"internal/project", "internal/runner"},
 	{"internal/workdir"},
@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"internal/plan", "internal/module", "internal/cloud", "internal/git", "internal/secret", "internal/diag", "internal/capacity"},
 	{"internal/funcs"},
 	{"internal/process", "internal/value", "internal/fsys", "internal/lists", "internal/memo", "internal/suggest"},
-	{"graph"},
+	{"graph", "internal/api"},
 }
 
 func TestImportsPointDown(t *testing.T) {

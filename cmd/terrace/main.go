@@ -9,8 +9,8 @@ import (
 	"os"
 	"runtime/debug"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/process"
-	"github.com/terrace-iac/terrace/internal/runner"
 	"github.com/terrace-iac/terrace/orchestrator"
 )
 
@@ -60,7 +60,7 @@ func (a *app) execute(ctx context.Context, argv []string) int {
 	if a.runner != nil {
 		err = a.runner.Secrets.Error(err)
 	}
-	if runner.IsStop(err) || errors.Is(err, orchestrator.ErrStopped) {
+	if api.IsStop(err) {
 		a.screen.Stop(err)
 		return orchestrator.ExitStopped
 	}

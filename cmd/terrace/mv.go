@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/move"
-	"github.com/terrace-iac/terrace/internal/runner"
 )
 
 func (a *app) moveCommand() *cobra.Command {
@@ -31,7 +31,7 @@ func (a *app) moveCommand() *cobra.Command {
 			}
 			defer m.Close()
 			if len(m.Problems) > 0 && !force {
-				return runner.Stopf("the move would break what is named above, so nothing was changed. " +
+				return api.Stopf("the move would break what is named above, so nothing was changed. " +
 					"Write those paths out in the stacks' own files, or move with --force and mend them afterwards")
 			}
 			return a.runMove(cmd.Context(), m, dryRun, fmt.Sprintf("Moved %s to %s.", m.Old, m.New))

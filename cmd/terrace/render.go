@@ -61,7 +61,7 @@ func (a *app) render(ctx context.Context, r rendering) error {
 }
 
 func (a *app) renderStack(ctx context.Context, t *tree.Tree, e *tree.Entry, r rendering) error {
-	c, err := t.Runner.Loader.Resolve(ctx, e.Stack, config.Options{Blanks: true,
+	c, err := t.Runner.Loader.Resolve(ctx, e.Header, config.Options{Blanks: true,
 		Upstream: func(ctx context.Context, d config.Dependency, _ bool) (config.Outputs, error) {
 			return t.Runner.Current(ctx, d, false)
 		}})
@@ -107,7 +107,7 @@ func (a *app) infoCommand() *cobra.Command {
 }
 
 func (a *app) printInfo(ctx context.Context, t *tree.Tree, e *tree.Entry) error {
-	site, err := t.Runner.Ready(ctx, e.Stack, []string{"version"}, config.Moment{})
+	site, err := t.Runner.Ready(ctx, e.Header, []string{"version"}, config.Moment{})
 	if err != nil {
 		return err
 	}

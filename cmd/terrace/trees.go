@@ -29,7 +29,7 @@ func (a *app) openTree(p purpose) (*tree.Tree, error) {
 		runner.Stdout: orchestrator.Stderr, runner.Stderr: orchestrator.Stderr, runner.Info: orchestrator.Notice, runner.Warning: orchestrator.Warning,
 	}
 	a.runner = runner.New(runner.Options{
-		Settings: runner.Settings(a.req.Settings), Root: root.Root, Dir: a.req.Dir, Args: p.args, All: p.all, Offline: p.offline,
+		Settings: a.req.Settings, Root: root.Root, Dir: a.req.Dir, Args: p.args, All: p.all, Offline: p.offline,
 		Emit: func(m runner.Message) {
 			event := orchestrator.Event{Kind: kinds[m.Kind], Text: m.Text}
 			if m.Dir != "" {
@@ -71,7 +71,7 @@ func (a *app) chosen(ctx context.Context, p purpose) (*tree.Tree, []*tree.Entry,
 		if err != nil {
 			return nil, nil, err
 		}
-		entries, err := t.Select(ctx, tree.Selection(a.req.Select))
+		entries, err := t.Select(ctx, a.req.Select)
 		return t, tree.Stacks(entries), err
 	}
 	t, err := a.openTree(p)

@@ -8,13 +8,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/terrace-iac/terrace/internal/contract"
-	"github.com/terrace-iac/terrace/internal/tree"
+	"github.com/terrace-iac/terrace/internal/check"
 	"github.com/terrace-iac/terrace/internal/view"
 )
 
 func (a *app) hclValidateCommand() *cobra.Command {
-	var depth contract.Validation
+	var depth check.Validation
 	var form view.Validation
 	cmd := &cobra.Command{
 		Use: "validate", Short: "Check that the stack files under this folder evaluate", Args: cobra.NoArgs,
@@ -36,7 +35,7 @@ func (a *app) hclValidateCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) validate(ctx context.Context, depth contract.Validation, form view.Validation) error {
+func (a *app) validate(ctx context.Context, depth check.Validation, form view.Validation) error {
 	if depth.Strict && !depth.Inputs {
 		return errors.New("--strict needs --inputs")
 	}
@@ -44,16 +43,16 @@ func (a *app) validate(ctx context.Context, depth contract.Validation, form view
 	if err != nil {
 		return err
 	}
-	chosen, err := t.Select(ctx, tree.Selection(a.req.Select))
+	chosen, err := t.Select(ctx, a.req.Select)
 	if err != nil {
 		return err
 	}
-	report := contract.Validate(ctx, t, chosen, depth)
+	report := check.Validate(ctx, t, chosen, depth)
 	form.Mask = t.Runner.Secrets.Mask
 	if err := errors.Join(ctx.Err(), a.screen.Validation(report, form)); err != nil {
 		return err
 	}
-	switch n := report.Count(contract.Error); n {
+	switch n := report.Count(check.Error); n {
 	case 0:
 		return nil
 	case 1:

@@ -20,6 +20,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/plan"
@@ -70,22 +71,16 @@ type Review struct {
 	Plan *plan.Plan
 	// Text is the engine's diff, and Shown its changes, both with secrets masked.
 	Text  string
-	Shown []Shown
+	Shown []api.Change
 	// File is the engine's plan, if it can be applied, and LockFile its providers.
 	File, LockFile []byte
-}
-
-// Shown is a change as it is listed for people.
-type Shown struct {
-	Address string `json:"address"`
-	Action  string `json:"action"`
 }
 
 type storedReview struct {
 	Version  int             `json:"format_version"`
 	Plan     json.RawMessage `json:"plan,omitempty"`
 	Text     string          `json:"text"`
-	Shown    []Shown         `json:"changes,omitempty"`
+	Shown    []api.Change    `json:"changes,omitempty"`
 	LockFile string          `json:"lock_file,omitempty"`
 }
 

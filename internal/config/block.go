@@ -225,14 +225,14 @@ func (b *block) choice(name string, allowed ...string) (string, error) {
 	return v.AsString(), nil
 }
 
-// gap returns the first of the named attributes, or of all, that is not wholly known.
-func (b *block) gap(part Part, names ...string) *Gap {
+// unknown returns the first of the named attributes, or of all, that is not wholly known.
+func (b *block) unknown(part Part, names ...string) *Unknown {
 	if len(names) == 0 {
 		names = slices.Sorted(maps.Keys(b.attrs))
 	}
 	for _, name := range names {
 		if a := b.attrs[name]; !a.known() {
-			return &Gap{Part: part, Range: a.place, Uses: a.uses}
+			return &Unknown{Part: part, Range: a.place, Uses: a.uses}
 		}
 	}
 	return nil

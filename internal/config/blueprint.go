@@ -62,8 +62,8 @@ func (l *Loader) Blueprint(ctx context.Context, file string) ([]Component, error
 
 func (e *evaluation) component(b *block) (Component, error) {
 	name, path := fmt.Sprintf("%s %q", b.kind, b.name), b.text("path")
-	if gap := b.gap(PartSettings); gap != nil {
-		return Component{}, diag.At(gap.Range, "Not known yet", "The settings of "+name+" cannot come from outputs.")
+	if unknown := b.unknown(PartSettings); unknown != nil {
+		return Component{}, diag.At(unknown.Range, "Not known yet", "The settings of "+name+" cannot come from outputs.")
 	}
 	if b.text("source") == "" {
 		return Component{}, diag.At(b.place, "Empty source", name+" needs a source.")

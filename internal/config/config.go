@@ -1,6 +1,6 @@
 // Package config turns stack files (terragrunt.hcl and what they include and read) into values.
 //
-// A Loader parses each file once, and evaluates a stack in two stages. Load gives its shape:
+// A Loader parses each file once, and evaluates a stack in two stages. Load gives its header:
 // enough for the graph. Resolve gives the rest from the upstreams' outputs, which may be unknown,
 // partly unknown or sensitive. Within a stage each local, attribute and block is evaluated when
 // first needed, so their order in and across files does not matter.
@@ -28,8 +28,8 @@ const (
 // terragrunt_version_constraint.
 const TerragruntVersion = "1.0.6"
 
-// Stack is the shape of a stack. All paths in it are absolute.
-type Stack struct {
+// Header is the part of a stack that gives the graph. All paths in it are absolute.
+type Header struct {
 	Dir, File    string
 	Includes     []Include
 	Dependencies []Dependency // the enabled ones, from dependency and dependencies blocks
@@ -67,9 +67,9 @@ func (x *Exclude) Covers(command string) bool {
 	})
 }
 
-// Config is a resolved stack. A setting that is not known has its zero value, and a Gap.
+// Config is a resolved stack. A setting that is not known has its zero value, and an Unknown.
 type Config struct {
-	*Stack
+	*Header
 
 	Source          string
 	SourceRange     hcl.Range
@@ -94,9 +94,9 @@ type Config struct {
 	EngineConstraint string
 	Role             cloud.Role
 
-	Gaps     []Gap
+	Unknowns []Unknown
 	Uses     []Use        // the upstream outputs that the files refer to
-	Indirect []Dependency // as in Stack, and those found only in this stage
+	Indirect []Dependency // as in Header, and those found only in this stage
 	Missing  []Dependency // upstreams with no outputs and no usable mocks; their outputs read as unknown
 	Mocked   []Mock
 	Reads    Reads
@@ -132,7 +132,7 @@ type Mock struct {
 // Part names a group of settings.
 type Part string
 
-// The parts that can have a gap.
+// The parts that an unknown value can reach.
 const (
 	PartSource    Part = "the source"
 	PartBackend   Part = "the backend settings"
@@ -142,8 +142,8 @@ const (
 	PartSettings  Part = "the stack's settings"
 )
 
-// Gap is a setting, other than an input, that an unknown value reaches.
-type Gap struct {
+// Unknown is a setting, other than an input, that an unknown value reaches.
+type Unknown struct {
 	Part  Part
 	Range hcl.Range
 	Uses  []Use
@@ -198,7 +198,7 @@ type Hook struct {
 	SuppressStdout bool
 	OnErrors       []Pattern
 	Range          hcl.Range
-	Gap            *Gap // it counts only for the commands on which the hook fires
+	Unknown        *Unknown // it counts only for the commands on which the hook fires
 }
 
 // ExtraArgs adds to some engine commands.
@@ -209,7 +209,7 @@ type ExtraArgs struct {
 	RequiredVarFiles []string
 	OptionalVarFiles []string
 	Env              map[string]string
-	Gap              *Gap // it counts only for Commands
+	Unknown          *Unknown // it counts only for Commands
 }
 
 // Pattern is a regular expression on an error's text. A leading ! in the file negates it.
@@ -243,7 +243,7 @@ type Ignore struct {
 	Signals       cty.Value // NilVal if there are none
 }
 
-// HasGap reports whether an unknown reaches one of the parts.
-func (c *Config) HasGap(parts ...Part) bool {
-	return slices.ContainsFunc(c.Gaps, func(g Gap) bool { return slices.Contains(parts, g.Part) })
+// HasUnknown reports whether an unknown reaches one of the parts.
+func (c *Config) HasUnknown(parts ...Part) bool {
+	return slices.ContainsFunc(c.Unknowns, func(g Unknown) bool { return slices.Contains(parts, g.Part) })
 }

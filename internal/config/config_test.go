@@ -107,11 +107,11 @@ inputs = { own = [dependency.up.outputs.b], far = local.common.dependency.other.
 		}
 		return text
 	}
-	if got := names(c.Inputs["inherited"].Uses) + names(c.Inputs["own"].Uses) + names(c.Gaps[0].Uses); got != "up.a up.b up.host " || c.Gaps[0].Part != PartGenerated {
-		t.Errorf("uses: %s; gaps: %v", got, c.Gaps)
+	if got := names(c.Inputs["inherited"].Uses) + names(c.Inputs["own"].Uses) + names(c.Unknowns[0].Uses); got != "up.a up.b up.host " || c.Unknowns[0].Part != PartGenerated {
+		t.Errorf("uses: %s; unknowns: %v", got, c.Unknowns)
 	}
-	if !strings.Contains(names(c.Inputs["far"].Uses), "other.") || len(c.Stack.Indirect) != 1 || len(c.Dependencies) != 1 {
-		t.Errorf("through a file that is read: %s; indirect: %v", names(c.Inputs["far"].Uses), c.Stack.Indirect)
+	if !strings.Contains(names(c.Inputs["far"].Uses), "other.") || len(c.Header.Indirect) != 1 || len(c.Dependencies) != 1 {
+		t.Errorf("through a file that is read: %s; indirect: %v", names(c.Inputs["far"].Uses), c.Header.Indirect)
 	}
 }
 
@@ -195,7 +195,7 @@ func TestLimitsAndMistakes(t *testing.T) {
 		`Did you mean "deep"?`:           own("include {\npath = \"x\"\nmerge_strategy = \"deeep\"\n}"),
 		"inputs must be an object":       own(`inputs = ["a"]`),
 		"paths must be a list of string": own(`dependencies { paths = "../a" }`),
-		"shape the graph":                own("dependency \"a\" { config_path = \"x\" }\ndependency \"b\" { config_path = dependency.a.outputs.p }"),
+		"decide the graph":               own("dependency \"a\" { config_path = \"x\" }\ndependency \"b\" { config_path = dependency.a.outputs.p }"),
 		"Invalid pattern":                own(`retryable_errors = ["("]`),
 		`needs "contents"`:               own(`generate = { a = { path = "a", if_exists = "skip" } }`),
 		"answers as Terragrunt 1.0.6":    own(`terragrunt_version_constraint = "< 1"`),

@@ -27,9 +27,9 @@ type upstream struct {
 // dependency reads a dependency block. It returns false if the block is disabled.
 func (e *evaluation) dependency(b *block) (Dependency, bool, error) {
 	d := Dependency{Name: b.name, Range: b.place, Mocks: b.attrs["mock_outputs"].value, SkipOutputs: b.flag("skip_outputs")}
-	if gap := b.gap(PartSettings, "config_path", "enabled"); gap != nil {
-		return d, false, diag.At(gap.Range, "The dependency is not known yet",
-			"config_path and enabled shape the graph, so they cannot come from outputs, nor in a check from commands or credentials.")
+	if unknown := b.unknown(PartSettings, "config_path", "enabled"); unknown != nil {
+		return d, false, diag.At(unknown.Range, "The dependency is not known yet",
+			"config_path and enabled decide the graph, so they cannot come from outputs, nor in a check from commands or credentials.")
 	}
 	if d.Mocks != cty.NilVal && d.Mocks.IsKnown() && !value.IsMapping(d.Mocks) {
 		return d, false, diag.At(b.attrs["mock_outputs"].place, "Wrong type", "mock_outputs must be an object.")

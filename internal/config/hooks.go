@@ -20,16 +20,16 @@ const (
 // readHooks reads the hooks and extra_arguments.
 func (c *Config) readHooks(doc *block) error {
 	for _, b := range doc.child("terraform").children {
-		c.noteGap(b.gap(PartSettings, "commands"))
+		c.noteUnknown(b.unknown(PartSettings, "commands"))
 		if b.kind == "extra_arguments" {
 			c.ExtraArgs = append(c.ExtraArgs, readExtraArgs(b))
 			continue
 		}
 		h := Hook{
 			Kind: HookKind(b.kind), Name: b.name, Commands: b.texts("commands"), Execute: b.texts("execute"), Dir: b.text("working_dir"),
-			RunOnError: b.flag("run_on_error"), SuppressStdout: b.flag("suppress_stdout"), Range: b.place, Gap: b.gap(PartHook),
+			RunOnError: b.flag("run_on_error"), SuppressStdout: b.flag("suppress_stdout"), Range: b.place, Unknown: b.unknown(PartHook),
 		}
-		if h.Gap == nil && (len(h.Execute) == 0 || h.Execute[0] == "") {
+		if h.Unknown == nil && (len(h.Execute) == 0 || h.Execute[0] == "") {
 			return diag.At(b.place, "Nothing to execute", fmt.Sprintf("%s %q needs a program as the first item of execute.", b.kind, b.name))
 		}
 		var err error
@@ -47,7 +47,7 @@ func (c *Config) readHooks(doc *block) error {
 func readExtraArgs(b *block) ExtraArgs {
 	x := ExtraArgs{
 		Name: b.name, Commands: b.texts("commands"), Arguments: b.texts("arguments"), Env: map[string]string{},
-		RequiredVarFiles: b.texts("required_var_files"), OptionalVarFiles: b.texts("optional_var_files"), Gap: b.gap(PartArguments),
+		RequiredVarFiles: b.texts("required_var_files"), OptionalVarFiles: b.texts("optional_var_files"), Unknown: b.unknown(PartArguments),
 	}
 	env, _ := b.plain("env_vars")
 	for name, v := range value.Members(env) {

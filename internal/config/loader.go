@@ -33,9 +33,9 @@ type Loader struct {
 	Offline bool
 	// NoCommands does so only for those that run a command: for code that is not to be trusted with one.
 	NoCommands bool
-	// ShapesOnly lets go of each stack's own file once it has the shape, which is all that a listing
+	// HeadersOnly lets go of each stack's own file once it has the header, which is all that a listing
 	// needs. Syntax trees are most of a large tree's memory. Resolve still works, and parses again.
-	ShapesOnly bool
+	HeadersOnly bool
 
 	// Env returns the environment of the stack in dir.
 	Env func(ctx context.Context, dir string) (process.Env, error)
@@ -52,7 +52,7 @@ type Loader struct {
 	Secret func(cty.Value)
 
 	files    memo.Map[string, *node]
-	stacks   memo.Map[string, *Stack]
+	headers  memo.Map[string, *Header]
 	kinds    memo.Map[string, pathKind]
 	names    memo.Map[string, string]
 	commands memo.Map[string, string]
@@ -72,7 +72,7 @@ func (l *Loader) Parses() int { return int(l.parses.Load()) }
 
 // Check parses a file without evaluating it.
 func (l *Loader) Check(file string) error {
-	if l.ShapesOnly {
+	if l.HeadersOnly {
 		defer l.files.Forget(file)
 	}
 	_, err := l.parse(file)
@@ -86,17 +86,17 @@ func (l *Loader) parse(path string) (*node, error) {
 	})
 }
 
-// Load returns the shape of the stack with this stack file, an absolute path.
-func (l *Loader) Load(ctx context.Context, file string) (*Stack, error) {
-	return l.stacks.Get(file, func() (*Stack, error) {
-		if l.ShapesOnly {
+// Load returns the header of the stack with this stack file, an absolute path.
+func (l *Loader) Load(ctx context.Context, file string) (*Header, error) {
+	return l.headers.Get(file, func() (*Header, error) {
+		if l.HeadersOnly {
 			defer l.files.Forget(file)
 		}
 		e, err := l.newPass(ctx, file, Options{}).open(file)
 		if err != nil {
 			return nil, err
 		}
-		return e.shape()
+		return e.header()
 	})
 }
 
@@ -148,7 +148,7 @@ type Outputs struct {
 }
 
 // Resolve evaluates all of a stack.
-func (l *Loader) Resolve(ctx context.Context, s *Stack, opts Options) (*Config, error) {
+func (l *Loader) Resolve(ctx context.Context, s *Header, opts Options) (*Config, error) {
 	e, err := l.newPass(ctx, s.File, opts).open(s.File)
 	if err != nil {
 		return nil, err

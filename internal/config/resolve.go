@@ -20,7 +20,7 @@ import (
 
 var roleAttrs = []string{"iam_role", "iam_assume_role_duration", "iam_assume_role_session_name", "iam_web_identity_token"}
 
-func (e *evaluation) resolve(s *Stack) (*Config, error) {
+func (e *evaluation) resolve(s *Header) (*Config, error) {
 	if err := e.allLocals(); err != nil {
 		return nil, err
 	}
@@ -28,7 +28,7 @@ func (e *evaluation) resolve(s *Stack) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{Stack: s, document: doc}
+	c := &Config{Header: s, document: doc}
 	if c.locals, err = e.own.locals(); err != nil {
 		return nil, err
 	}
@@ -64,9 +64,9 @@ func oncePerFile(list []Dependency) []Dependency {
 	})
 }
 
-func (c *Config) noteGap(gap *Gap) {
-	if gap != nil {
-		c.Gaps = append(c.Gaps, *gap)
+func (c *Config) noteUnknown(unknown *Unknown) {
+	if unknown != nil {
+		c.Unknowns = append(c.Unknowns, *unknown)
 	}
 }
 
@@ -78,11 +78,11 @@ func (c *Config) readSettings(doc *block) error {
 	c.DownloadDir, c.Engine = doc.text("download_dir"), doc.text("terraform_binary")
 	c.EngineConstraint = doc.text("terraform_version_constraint")
 	c.PreventDestroy, c.Exclude = doc.flag("prevent_destroy"), exclude(doc)
-	c.noteGap(terraform.gap(PartSource))
-	c.noteGap(doc.gap(PartSource, "download_dir", "terraform_binary"))
-	c.noteGap(doc.gap(PartBackend, roleAttrs...))
-	c.noteGap(doc.gap(PartSettings, "prevent_destroy", "skip"))
-	c.noteGap(doc.child("exclude").gap(PartSettings))
+	c.noteUnknown(terraform.unknown(PartSource))
+	c.noteUnknown(doc.unknown(PartSource, "download_dir", "terraform_binary"))
+	c.noteUnknown(doc.unknown(PartBackend, roleAttrs...))
+	c.noteUnknown(doc.unknown(PartSettings, "prevent_destroy", "skip"))
+	c.noteUnknown(doc.child("exclude").unknown(PartSettings))
 
 	for _, name := range []string{"terraform_version_constraint", "terragrunt_version_constraint"} {
 		text := doc.text(name)
@@ -167,22 +167,22 @@ func itemPlaces(x hcl.Expression) map[string]hcl.Range {
 
 // readFiles reads remote_state and the generate blocks.
 func (c *Config) readFiles(doc *block) error {
-	c.noteGap(doc.gap(PartGenerated, "generate"))
-	c.noteGap(doc.gap(PartBackend, "remote_state"))
+	c.noteUnknown(doc.unknown(PartGenerated, "generate"))
+	c.noteUnknown(doc.unknown(PartBackend, "remote_state"))
 	for _, b := range doc.all("generate") {
 		g, err := readGenerate(b)
 		if err != nil {
 			return err
 		}
-		if gap := b.gap(PartGenerated); gap != nil && !g.Disabled {
-			c.noteGap(gap)
+		if unknown := b.unknown(PartGenerated); unknown != nil && !g.Disabled {
+			c.noteUnknown(unknown)
 			continue
 		}
 		c.Generate = append(c.Generate, g)
 	}
 	b := doc.child("remote_state")
-	if gap := b.gap(PartBackend); gap != nil || !b.present() {
-		c.noteGap(gap)
+	if unknown := b.unknown(PartBackend); unknown != nil || !b.present() {
+		c.noteUnknown(unknown)
 		return nil
 	}
 	settings, _ := b.plain("config")

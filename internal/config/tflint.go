@@ -13,7 +13,7 @@ import (
 func (c *Config) expandTFLint() {
 	var hooks []Hook
 	for _, h := range c.Hooks {
-		if h.Gap != nil || h.Kind == ErrorHook || h.Execute[0] != "tflint" {
+		if h.Unknown != nil || h.Kind == ErrorHook || h.Execute[0] != "tflint" {
 			hooks = append(hooks, h)
 			continue
 		}

@@ -15,20 +15,21 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/plan"
 )
 
 // Class says what the next apply would do about a finding.
-type Class string
+type Class = api.DriftClass
 
-// The classes, which orchestrator.DriftClass describes.
+// The classes.
 const (
-	WouldRevert Class = "would-revert"
-	Silent      Class = "silent"
-	Unapplied   Class = "unapplied"
-	Ignored     Class = "ignored"
+	WouldRevert = api.WouldRevert
+	Silent      = api.Silent
+	Unapplied   = api.Unapplied
+	Ignored     = api.Ignored
 )
 
 // classes is in the order of urgency.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/value"
 )
 
@@ -45,8 +46,8 @@ func importPatterns() (patterns []*regexp.Regexp) {
 var notInName = regexp.MustCompile(`[^a-z0-9_]+`)
 
 // ImportRemedies returns the way to bring each of some unmanaged things under a stack.
-func ImportRemedies(ids []string) [][]Remedy {
-	all, patterns, taken := make([][]Remedy, len(ids)), importPatterns(), map[string]bool{}
+func ImportRemedies(ids []string) [][]api.Remedy {
+	all, patterns, taken := make([][]api.Remedy, len(ids)), importPatterns(), map[string]bool{}
 	for i, id := range ids {
 		kind, importID, title := "TYPE", id, "Manage it, with this in a stack's module and its resource type for TYPE"
 		for j, pattern := range patterns {
@@ -63,9 +64,9 @@ func ImportRemedies(ids []string) [][]Remedy {
 			address = fmt.Sprintf("%s_%d", first, n)
 		}
 		taken[address] = true
-		all[i] = []Remedy{
-			{title, fmt.Sprintf("import {\n  to = %s\n  id = %s\n}", address, value.Literal(cty.StringVal(importID)).Bytes())},
-			{"Then, in the stack's folder, have the engine draft its block", "terrace plan -generate-config-out=imported.tf"},
+		all[i] = []api.Remedy{
+			{Title: title, Text: fmt.Sprintf("import {\n  to = %s\n  id = %s\n}", address, value.Literal(cty.StringVal(importID)).Bytes())},
+			{Title: "Then, in the stack's folder, have the engine draft its block", Text: "terrace plan -generate-config-out=imported.tf"},
 		}
 	}
 	return all

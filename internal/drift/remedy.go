@@ -11,14 +11,12 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/value"
 )
 
-// Remedy is a way out of a finding: Text is a command or code.
-type Remedy struct{ Title, Text string }
-
 // Remedies returns the ways out of a finding. dir leads to its stack from where commands are typed.
-func (f Finding) Remedies(dir string) (remedies []Remedy) {
+func (f Finding) Remedies(dir string) (remedies []api.Remedy) {
 	command := func(words ...string) string {
 		if dir != "." {
 			words = append(words, "--working-dir="+dir)
@@ -27,7 +25,7 @@ func (f Finding) Remedies(dir string) (remedies []Remedy) {
 	}
 	add := func(title, text string) {
 		if text != "" {
-			remedies = append(remedies, Remedy{title, text})
+			remedies = append(remedies, api.Remedy{Title: title, Text: text})
 		}
 	}
 	switch {

@@ -217,12 +217,12 @@ func (a Args) AsPlan() Args {
 
 // AsApplyOf returns the apply of a saved plan, with the flags of a that do not shape a plan.
 func (a Args) AsApplyOf(file string) Args {
-	flags := a.Without(append([]string{"", "auto-approve", "detailed-exitcode", "out"}, Shaping...)...)[1:]
+	flags := a.Without(append([]string{"", "auto-approve", "detailed-exitcode", "out"}, PlanFlags...)...)[1:]
 	return append(append(Args{"apply"}, flags...), file)
 }
 
-// Shaping lists the flags that decide what a plan holds.
-var Shaping = []string{
+// PlanFlags lists the flags that decide what a plan holds.
+var PlanFlags = []string{
 	"var", "var-file", "target", "target-file", "exclude", "exclude-file", "replace", "destroy", "refresh", "refresh-only",
 	"generate-config-out", "invoke",
 }

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/fsys"
 )
 
@@ -55,17 +56,12 @@ type Stack struct {
 	Path   string `json:"path"` // from the root
 	Status string `json:"status"`
 	// Backend and State are its backend's type and its state's location, if known.
-	Backend string   `json:"backend,omitempty"`
-	State   string   `json:"state,omitempty"`
-	Changes []Change `json:"changes,omitempty"`
-	Outputs bool     `json:"outputs_changed,omitempty"`
-	Hooks   []Hook   `json:"hooks,omitempty"`
-}
-
-// Change is what was to happen to a resource. If the stack failed, it may not have.
-type Change struct {
-	Address string `json:"address"`
-	Action  string `json:"action"`
+	Backend string `json:"backend,omitempty"`
+	State   string `json:"state,omitempty"`
+	// Changes lists what was to happen. If the stack failed, it may not have.
+	Changes []api.Change `json:"changes,omitempty"`
+	Outputs bool         `json:"outputs_changed,omitempty"`
+	Hooks   []Hook       `json:"hooks,omitempty"`
 }
 
 // Hook is a hook that ran.

@@ -15,6 +15,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/testkit"
@@ -40,7 +41,7 @@ func TestTheStoredSampleIsRead(t *testing.T) {
 		ID: "a", Started: at(0), User: "ci", Commit: "0123abc", Dirty: true, Dir: ".", Command: []string{"apply"}, Many: true,
 		Stacks: []Stack{
 			{Path: "net", Status: "succeeded", Backend: "s3", State: "s3://b/net", Outputs: true,
-				Changes: []Change{{Address: "aws_vpc.it", Action: "create"}}, Hooks: []Hook{{Name: "lint", ExitCode: 0}}},
+				Changes: []api.Change{{Address: "aws_vpc.it", Action: "create"}}, Hooks: []Hook{{Name: "lint", ExitCode: 0}}},
 			{Path: "app", Status: "failed", Backend: "local", State: "<root>/app/terraform.tfstate"},
 		},
 		End: &End{Time: at(1), ExitCode: 1},
@@ -97,7 +98,7 @@ func TestIdle(t *testing.T) {
 		{Run{Command: []string{"apply"}}, false},
 		{Run{Command: []string{"apply"}, End: &End{ExitCode: 1}}, false},
 		{Run{Command: []string{"apply"}, End: &End{}, Stacks: []Stack{{Outputs: true}}}, false},
-		{Run{Command: []string{"destroy"}, End: &End{}, Stacks: []Stack{{Changes: []Change{{}}}}}, false},
+		{Run{Command: []string{"destroy"}, End: &End{}, Stacks: []Stack{{Changes: []api.Change{{}}}}}, false},
 		{Run{Command: []string{"import"}, End: &End{}}, false},
 	} {
 		if c.run.Idle() != c.want {

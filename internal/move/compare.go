@@ -58,7 +58,7 @@ func (c *comparison) actual(path string) string { return c.worlds.after.Real(pat
 func (c *comparison) compare(ctx context.Context, changed footprint) {
 	online := c.moves()
 	c.before, c.broken = c.worlds.before.glance(ctx, c.file, online)
-	if !online && (c.before == nil || c.before.HasGap(config.PartSource)) { // a command may give the path
+	if !online && (c.before == nil || c.before.HasUnknown(config.PartSource)) { // a command may give the path
 		online = true
 		c.before, c.broken = c.worlds.before.glance(ctx, c.file, online)
 	}

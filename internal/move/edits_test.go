@@ -11,8 +11,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/fsys"
-	"github.com/terrace-iac/terrace/internal/runner"
 	"github.com/terrace-iac/terrace/internal/testkit"
 )
 
@@ -225,7 +225,7 @@ remote_state {
 		{"a", ".git/a", "no stack is looked for"},
 		{"a", "deeper/b", "would share the state"},
 	} {
-		if _, err := b.prepare(c.from, c.to); err == nil || !strings.Contains(err.Error(), c.want) || runner.IsStop(err) != (c.to == "deeper/b") {
+		if _, err := b.prepare(c.from, c.to); err == nil || !strings.Contains(err.Error(), c.want) || api.IsStop(err) != (c.to == "deeper/b") {
 			t.Errorf("mv %s %s: %v, want %q", c.from, c.to, err, c.want)
 		}
 	}

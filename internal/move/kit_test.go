@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/project"
@@ -38,7 +39,7 @@ func (b bench) must(err error) {
 func (b bench) tree() *tree.Tree {
 	p, err := project.Load(b.root)
 	b.must(err)
-	settings := runner.Settings{Engine: b.engine, Env: testkit.Env(), NoProviderCache: true}
+	settings := api.Settings{Engine: b.engine, Env: testkit.Env(), NoProviderCache: true}
 	return tree.New(p, runner.New(runner.Options{Settings: settings, Root: b.root, Dir: b.root, Args: []string{"init"}, All: true}))
 }
 

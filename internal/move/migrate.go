@@ -86,7 +86,7 @@ func (m *Move) source(ctx context.Context, p *pair) (*store.Store, error) {
 }
 
 func (m *Move) leftBehind(ctx context.Context, p *pair) (*store.Store, error) {
-	stores, err := orphan.LeftBehind(ctx, m.t, p.site.Stack)
+	stores, err := orphan.LeftBehind(ctx, m.t, p.site.Header)
 	switch {
 	case err != nil:
 		return nil, err

@@ -85,7 +85,7 @@ func (m *Move) Idle() bool { return !m.Renames && len(m.Transfers)+len(m.Edits) 
 func (m *Move) Path(e Edit) string { return m.r.Name(filepath.Join(m.top, e.File)) }
 
 // Prepare works out the move of a folder of stacks, which may have been moved by hand already.
-// The paths are absolute. A *runner.Stop says that a state is in the way or in use. With an error,
+// The paths are absolute. A stop says that a state is in the way or in use. With an error,
 // the Move only tells what was found so far: it is closed, and must not be run.
 func Prepare(ctx context.Context, t *tree.Tree, from, to string) (*Move, error) {
 	from, to = throughLinks(t.Runner.Root, from), throughLinks(t.Runner.Root, to)
@@ -189,15 +189,15 @@ func (m *Move) planEdits(ctx context.Context, entries []*tree.Entry) (err error)
 	}
 	users := tree.Map(entries, func(e *tree.Entry) user {
 		u := user{file: e.File}
-		if e.Stack != nil {
-			u.includes = e.Stack.Includes
+		if e.Header != nil {
+			u.includes = e.Header.Includes
 		}
-		if e.Stack != nil && !workdir.HasModule(e.Dir) {
+		if e.Header != nil && !workdir.HasModule(e.Dir) {
 			return u // its source matters only to module files
 		}
 		if site, _ := m.worlds.before.glance(ctx, m.rename.earlier(e.File), false); site != nil {
-			u.hasSource = site.Source != "" || site.HasGap(config.PartSource)
-			if e.Stack == nil { // it was moved by hand, away from what it includes
+			u.hasSource = site.Source != "" || site.HasUnknown(config.PartSource)
+			if e.Header == nil { // it was moved by hand, away from what it includes
 				for _, include := range site.Includes {
 					include.File = m.worlds.before.onDisk(m.worlds.before.Real(include.File))
 					u.includes = append(u.includes, include)

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/move/store"
 	"github.com/terrace-iac/terrace/internal/orphan"
-	"github.com/terrace-iac/terrace/internal/runner"
 	"github.com/terrace-iac/terrace/internal/tree"
 )
 
@@ -58,7 +58,7 @@ func (m *Move) pairOf(ctx context.Context, c *comparison, past orphan.Past) (*pa
 	}
 	if p.to, p.site, err = m.worlds.after.store(ctx, m.rename.forward(c.file)); err != nil {
 		if len(c.problems) > 0 && c.after == nil {
-			return nil, runner.Stopf("it would not load at its new place, so there is no telling where its state goes. Mend the paths named above first")
+			return nil, api.Stopf("it would not load at its new place, so there is no telling where its state goes. Mend the paths named above first")
 		}
 		return nil, fmt.Errorf("cannot tell where its state goes: %w", err)
 	}
@@ -124,13 +124,13 @@ func (m *Move) checkUnshared(bystanders []*comparison) error {
 	for _, p := range m.pairs {
 		name, location := m.r.Name(p.newDir), p.to.Location(p.to.Workspace)
 		if other, taken := owners[location]; taken && location != p.from.Location(p.to.Workspace) {
-			return runner.Stopf("%s would share the state %s with %s: choose another name, or give one of them another key", name, store.Shown(location), other)
+			return api.Stopf("%s would share the state %s with %s: choose another name, or give one of them another key", name, store.Shown(location), other)
 		}
 		owners[location] = name
 	}
 	for _, t := range m.Transfers {
 		if other, taken := owners[t.From]; taken {
-			return runner.Stopf("the state %s is also that of %s, so it cannot be moved away: give one of them another key", store.Shown(t.From), other)
+			return api.Stopf("the state %s is also that of %s, so it cannot be moved away: give one of them another key", store.Shown(t.From), other)
 		}
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/journal"
 	"github.com/terrace-iac/terrace/internal/move/store"
@@ -58,7 +59,7 @@ func lockMoves(dataDir string) (unlock func(), err error) {
 	if locked, err := lock.TryLock(); err != nil {
 		return nil, err
 	} else if !locked {
-		return nil, runner.Stopf("another move is under way in this tree: wait for it to end")
+		return nil, api.Stopf("another move is under way in this tree: wait for it to end")
 	}
 	return func() { _ = lock.Unlock() }, nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/orphan"
@@ -96,7 +97,7 @@ func TestNoStateIsOverwritten(t *testing.T) {
 		b, server := remoteBench(t, engine)
 		refused := func(want string) {
 			t.Helper()
-			if _, err := b.prepare("old", "new"); !runner.IsStop(err) || !strings.Contains(err.Error(), want) {
+			if _, err := b.prepare("old", "new"); !api.IsStop(err) || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want a stop with %q", err, want)
 			}
 		}

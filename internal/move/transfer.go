@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/move/store"
 	"github.com/terrace-iac/terrace/internal/runner"
@@ -98,7 +99,7 @@ func (m *Move) checkDestination(ctx context.Context, t *Transfer) error {
 	case have == want:
 		t.arrived = true
 	case t.previous.ManagedCount() > 0 && m.intent.Sent[key] != have:
-		return runner.Stopf("%s already holds a state with resources, which the one from %s would replace. "+
+		return api.Stopf("%s already holds a state with resources, which the one from %s would replace. "+
 			"If they are of no use, destroy them or remove them from that state first", store.Shown(t.To), store.Shown(t.From))
 	}
 	return nil

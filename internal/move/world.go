@@ -12,8 +12,8 @@ import (
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/move/store"
-	"github.com/terrace-iac/terrace/internal/orphan/shadow"
 	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/tree/shadow"
 )
 
 // A world is the tree before the move or after it. Its methods take and give real paths, but the
@@ -117,14 +117,14 @@ func (w *world) store(ctx context.Context, file string) (*store.Store, *runner.S
 		return nil, nil, w.explain(err)
 	}
 	c, err := r.Loader.Resolve(ctx, stack, config.Options{Ahead: true})
-	if err != nil || c.HasGap(config.PartBackend, config.PartSource) || (c.RemoteState == nil && c.HasGap(config.PartGenerated)) ||
-		slices.ContainsFunc(c.ExtraArgs, func(x config.ExtraArgs) bool { return x.Gap != nil && slices.Contains(x.Commands, "init") }) {
+	if err != nil || c.HasUnknown(config.PartBackend, config.PartSource) || (c.RemoteState == nil && c.HasUnknown(config.PartGenerated)) ||
+		slices.ContainsFunc(c.ExtraArgs, func(x config.ExtraArgs) bool { return x.Unknown != nil && slices.Contains(x.Commands, "init") }) {
 		c, err = r.Loader.Resolve(ctx, stack, config.Options{Upstream: w.current, Args: []string{"init"}})
 	}
 	if err != nil {
 		return nil, nil, w.explain(err)
 	}
-	if c.HasGap(config.PartBackend, config.PartSource) && len(c.Missing) > 0 {
+	if c.HasUnknown(config.PartBackend, config.PartSource) && len(c.Missing) > 0 {
 		return nil, nil, errNoState
 	}
 	site, err := r.Locate(ctx, c)

@@ -106,10 +106,10 @@ func (f *finder) everyStack(ctx context.Context) []*runner.Site {
 		entries, _ := f.t.Everywhere() // with none, nothing is accounted for
 		entries = tree.Stacks(entries)
 		f.t.Load(ctx, entries)
-		var others []*config.Stack
+		var others []*config.Header
 		for _, e := range entries {
-			if e.Stack != nil && !e.Parent && f.present[e.Dir] == nil {
-				others = append(others, e.Stack)
+			if e.Header != nil && !e.Parent && f.present[e.Dir] == nil {
+				others = append(others, e.Header)
 			}
 		}
 		f.all = slices.AppendSeq(sitesOf(ctx, others, f.r.Glance), maps.Values(f.present))

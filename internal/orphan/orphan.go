@@ -73,10 +73,10 @@ func Find(ctx context.Context, t *tree.Tree) ([]Orphan, error) {
 	}
 	entries = tree.Stacks(entries)
 	t.Load(ctx, entries)
-	var stacks []*config.Stack
+	var stacks []*config.Header
 	for _, e := range entries {
-		if e.Stack != nil && !e.Parent {
-			stacks = append(stacks, e.Stack)
+		if e.Header != nil && !e.Parent {
+			stacks = append(stacks, e.Header)
 		}
 	}
 	return FindBeside(ctx, t, stacks)
@@ -84,7 +84,7 @@ func Find(ctx context.Context, t *tree.Tree) ([]Orphan, error) {
 
 // FindBeside is Find for a run of some stacks. It looks for a changed backend in those alone, and
 // loads the rest of the tree only if a state with resources seems to have no stack.
-func FindBeside(ctx context.Context, t *tree.Tree, stacks []*config.Stack) ([]Orphan, error) {
+func FindBeside(ctx context.Context, t *tree.Tree, stacks []*config.Header) ([]Orphan, error) {
 	f, err := newFinder(t)
 	orphans := f.find(ctx, stacks)
 	if !f.r.Offline {
@@ -126,7 +126,7 @@ func newFinder(t *tree.Tree) (*finder, error) {
 	return &finder{t: t, r: t.Runner, memory: m, present: map[string]*runner.Site{}}, err
 }
 
-func (f *finder) find(ctx context.Context, stacks []*config.Stack) []Orphan {
+func (f *finder) find(ctx context.Context, stacks []*config.Header) []Orphan {
 	for _, site := range sitesOf(ctx, stacks, f.r.Look) {
 		if f.r.Location(site) != "" {
 			f.present[site.Dir] = site
@@ -190,7 +190,7 @@ func (f *finder) orphan(s *suspect) Orphan {
 }
 
 // sitesOf looks at stacks in parallel, and leaves out those that do not evaluate.
-func sitesOf(ctx context.Context, stacks []*config.Stack, look func(context.Context, *config.Stack) (*runner.Site, error)) []*runner.Site {
+func sitesOf(ctx context.Context, stacks []*config.Header, look func(context.Context, *config.Header) (*runner.Site, error)) []*runner.Site {
 	sites, indexes := make([]*runner.Site, len(stacks)), make([]int, len(stacks))
 	for i := range indexes {
 		indexes[i] = i

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/journal"
 	"github.com/terrace-iac/terrace/internal/process"
@@ -89,7 +90,7 @@ func (r *repo) tree(offline bool) *tree.Tree {
 	p, err := project.Load(r.root)
 	r.must(err)
 	return tree.New(p, runner.New(runner.Options{
-		Settings: runner.Settings{Engine: r.engine, AuthCommand: r.auth, Env: r.env}, Root: r.root, Dir: r.root, Args: []string{"plan"}, All: true, Offline: offline,
+		Settings: api.Settings{Engine: r.engine, AuthCommand: r.auth, Env: r.env}, Root: r.root, Dir: r.root, Args: []string{"plan"}, All: true, Offline: offline,
 	}))
 }
 

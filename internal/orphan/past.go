@@ -13,10 +13,10 @@ import (
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/move/store"
-	"github.com/terrace-iac/terrace/internal/orphan/shadow"
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/runner"
 	"github.com/terrace-iac/terrace/internal/tree"
+	"github.com/terrace-iac/terrace/internal/tree/shadow"
 )
 
 // evaluate finds the stores that suspects had before their changes.
@@ -72,7 +72,7 @@ func (v version) storeOf(ctx context.Context, file string) (*store.Store, error)
 	if err != nil {
 		return nil, nil //nolint:nilerr // it was broken then, or not there yet
 	}
-	if c.HasGap(config.PartBackend, config.PartGenerated) && !v.real.Offline {
+	if c.HasUnknown(config.PartBackend, config.PartGenerated) && !v.real.Offline {
 		if c, err = resolve(ctx, v.online, c.File); err != nil {
 			return nil, err
 		}
@@ -80,7 +80,7 @@ func (v version) storeOf(ctx context.Context, file string) (*store.Store, error)
 	site, err := v.offline.Locate(ctx, c)
 	if err != nil { // the module is not at hand, but the backend may be generated
 		bare := *c
-		bare.Source, bare.Gaps = "", slices.DeleteFunc(slices.Clone(c.Gaps), func(g config.Gap) bool { return g.Part == config.PartSource })
+		bare.Source, bare.Unknowns = "", slices.DeleteFunc(slices.Clone(c.Unknowns), func(g config.Unknown) bool { return g.Part == config.PartSource })
 		if site, err = v.offline.Locate(ctx, &bare); err != nil {
 			site = located(&runner.Site{Config: c})
 		}
@@ -200,10 +200,10 @@ func Recall(ctx context.Context, t *tree.Tree, dir string) (Past, error) {
 }
 
 // LeftBehind returns the stores that hold an orphan from before a stack's backend changed.
-func LeftBehind(ctx context.Context, t *tree.Tree, stack *config.Stack) ([]*store.Store, error) {
+func LeftBehind(ctx context.Context, t *tree.Tree, stack *config.Header) ([]*store.Store, error) {
 	f, err := newFinder(t)
 	var stores []*store.Store
-	for _, o := range f.find(ctx, []*config.Stack{stack}) {
+	for _, o := range f.find(ctx, []*config.Header{stack}) {
 		if o.Now != "" && o.store != nil {
 			stores = append(stores, o.store)
 		}

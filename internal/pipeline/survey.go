@@ -29,7 +29,7 @@ func Survey(ctx context.Context, t *tree.Tree, top string) (Tree, error) {
 	}
 	survey := Tree{Project: t.Project, Folder: fsys.Rel(top, t.Project.Root)}
 	for _, e := range entries {
-		site, _ := t.Runner.Glance(ctx, e.Stack) // what it lacks, such as a variable, a job may have
+		site, _ := t.Runner.Glance(ctx, e.Header) // what it lacks, such as a variable, a job may have
 		if site != nil {
 			t.AddIndirect(ctx, e, site.Indirect)
 		}

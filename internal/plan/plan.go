@@ -10,22 +10,24 @@ import (
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/terrace-iac/terrace/internal/api"
 )
 
 // Action is what a plan does to one object.
-type Action string
+type Action = api.Action
 
-// The actions, spelled as in a run's summary.
+// The actions.
 const (
-	Create  Action = "create"
-	Update  Action = "update"
-	Replace Action = "replace"
-	Delete  Action = "delete"
-	Read    Action = "read"
-	Import  Action = "import"
-	Move    Action = "move"
-	Forget  Action = "forget"
-	Invoke  Action = "invoke" // only in Plan.Invocations
+	Create  = api.Create
+	Update  = api.Update
+	Replace = api.Replace
+	Delete  = api.Delete
+	Read    = api.Read
+	Import  = api.Import
+	Move    = api.Move
+	Forget  = api.Forget
+	Invoke  = api.Invoke // only in Plan.Invocations
 )
 
 // Change is what a plan does to one resource instance, or to one of its deposed objects.
@@ -66,6 +68,15 @@ type Plan struct {
 // Empty reports whether there is nothing to apply, as exit code 0 of -detailed-exitcode does.
 func (p *Plan) Empty() bool {
 	return len(p.Changes)+len(p.Invocations)+len(p.ChangedOutputs) == 0 && !p.Incomplete && !p.Refreshes
+}
+
+// Summary lists what the plan does, without any value.
+func (p *Plan) Summary() []api.Change {
+	var list []api.Change
+	for _, c := range slices.Concat(p.Changes, p.Invocations) {
+		list = append(list, api.Change{Address: c.Address, Action: c.Action})
+	}
+	return list
 }
 
 // drifted reports whether the refresh found more than moves.

@@ -26,10 +26,10 @@ type Cache struct {
 	// Dir holds the store. If it is empty or cannot be written, each stack keeps its own packages.
 	Dir string
 
-	lessons lessons
-	queues  memo.Map[string, *queue]
-	hashes  memo.Map[string, string]
-	audits  memo.Map[string, bool] // by package folder: whether it was found damaged
+	resolved resolvedLocks
+	queues   memo.Map[string, *queue]
+	hashes   memo.Map[string, string]
+	audits   memo.Map[string, bool] // by package folder: whether it was found damaged
 }
 
 // Request describes one init.
@@ -116,7 +116,7 @@ func (j *job) startingLock() lockFile {
 	if j.Key == "" {
 		return j.own
 	}
-	return j.cache.lessons.apply(j.settings.origin, j.question, j.own)
+	return j.cache.resolved.apply(j.settings.origin, j.question, j.own)
 }
 
 // attempt runs init from the lock file start. It returns the stored packages that it offered.
@@ -152,7 +152,7 @@ func (j *job) attempt(ctx context.Context, start lockFile) (links []stored, err 
 	j.result = &end
 	// A lock file makes the engine hash more, so one that saves no download is not handed on.
 	if j.Key != "" && slices.ContainsFunc(end.pins, j.store.has) {
-		j.cache.lessons.learn(j.settings.origin, j.question, j.own, end)
+		j.cache.resolved.record(j.settings.origin, j.question, j.own, end)
 	}
 	return links, nil
 }

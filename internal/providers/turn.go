@@ -109,7 +109,7 @@ func (j *job) takeTurns(parent context.Context) error {
 	return context.Cause(parent)
 }
 
-// choosesVersions reports whether the init would settle versions that others could start from.
+// choosesVersions reports whether the init would choose versions that others could start from.
 func (j *job) choosesVersions() bool { return j.Key != "" && (len(j.own.pins) == 0 || j.Upgrade) }
 
 func (j *job) queueFor(p pin) string { return digest(j.settings.origin, p.address, p.version) }

@@ -58,7 +58,7 @@ func (j *Job) ShowSaved(ctx context.Context, args engine.Args, p *Planned) error
 
 // Apply applies a plan's file, between the hooks of args, an apply or a destroy.
 func (j *Job) Apply(ctx context.Context, args engine.Args, p *Planned) error {
-	defer j.r.Forget(j.Stack)
+	defer j.r.Forget(j.Header)
 	return j.withFile(p, func(file string) error {
 		return j.attempt(ctx, engine.Args{args.Command(), file}, func() error { return j.applyFile(ctx, args, file) })
 	})
@@ -67,7 +67,7 @@ func (j *Job) Apply(ctx context.Context, args engine.Args, p *Planned) error {
 // PlanAndApply does an apply or a destroy in two steps, both between its hooks, so that check can
 // see the plan before it is applied.
 func (j *Job) PlanAndApply(ctx context.Context, args engine.Args, opts PlanOptions, check func(*Planned) error) error {
-	defer j.r.Forget(j.Stack)
+	defer j.r.Forget(j.Header)
 	return j.attempt(ctx, args, func() error {
 		p, err := j.makePlan(ctx, args, opts)
 		if err != nil {

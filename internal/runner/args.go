@@ -34,7 +34,7 @@ func withExtraArgs(s *Site, args engine.Args) engine.Args {
 		return args
 	}
 	if args.PlanFile() != "" {
-		extra = extra.Without(engine.Shaping...)
+		extra = extra.Without(engine.PlanFlags...)
 	}
 	all := args.Insert(extra[1:]...)
 	if file := extra.PlanFile(); file != "" { // a saved plan named by extra_arguments must come last

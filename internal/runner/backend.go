@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/engine"
@@ -82,7 +83,7 @@ func (j *Job) allowChange(ctx context.Context, c *call, last workdir.Init) error
 	case last.Location == "" || now == "":
 		return nil // a first init; or the engine decides
 	case last.Location != now && (err != nil || !state.Exists()) && !j.r.isEmptyFile(last.Location):
-		return Stopf("the backend changed from %s to %s, and no state was found at the new place.\n"+
+		return api.Stopf("the backend changed from %s to %s, and no state was found at the new place.\n"+
 			"In the stack's folder, `terrace init -migrate-state` moves the state, and `terrace init -reconfigure` leaves it behind", last.Location, now)
 	}
 	c.args = c.args.Insert("-reconfigure")
@@ -113,6 +114,6 @@ func (j *Job) checkLeftBehind(ctx context.Context, args engine.Args) error {
 	if err != nil || state.Exists() {
 		return err
 	}
-	return Stopf("%s holds resources, but the stack's backend is now elsewhere, and empty.\n"+
+	return api.Stopf("%s holds resources, but the stack's backend is now elsewhere, and empty.\n"+
 		"In the stack's folder, `terrace state push terraform.tfstate` takes the state there. If it is of no use, move the file away", diag.Path(own))
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/plan"
@@ -143,7 +144,7 @@ func (j *Job) invoke(ctx context.Context, c *call) error {
 			j.show(Log, failed.Stderr)
 		}
 		if failed.PlanIsStale() {
-			return Stopf("its plan is stale: the state has moved since\nPlan again, and review the new plan.")
+			return api.Stopf("its plan is stale: the state has moved since\nPlan again, and review the new plan.")
 		}
 	} else if !live {
 		j.show(Stderr, stderr.String())

@@ -14,21 +14,21 @@ import (
 )
 
 // FirstGap returns a setting that is not known and that one of the commands needs, or nil.
-func FirstGap(c *config.Config, commands ...string) *config.Gap {
-	if len(c.Gaps) > 0 {
-		return &c.Gaps[0]
+func FirstGap(c *config.Config, commands ...string) *config.Unknown {
+	if len(c.Unknowns) > 0 {
+		return &c.Unknowns[0]
 	}
 	needed := func(by []string) bool {
 		return slices.ContainsFunc(commands, func(command string) bool { return slices.Contains(by, command) })
 	}
 	for _, x := range c.ExtraArgs {
-		if x.Gap != nil && needed(x.Commands) {
-			return x.Gap
+		if x.Unknown != nil && needed(x.Commands) {
+			return x.Unknown
 		}
 	}
 	for _, h := range c.Hooks {
-		if h.Gap != nil && h.Kind == config.BeforeHook && needed(h.Commands) {
-			return h.Gap
+		if h.Unknown != nil && h.Kind == config.BeforeHook && needed(h.Commands) {
+			return h.Unknown
 		}
 	}
 	return nil
@@ -44,7 +44,7 @@ type Unknown struct {
 func (u *Unknown) Error() string { return u.What + " is not known yet" }
 
 // UnknownAt returns the error for a gap.
-func UnknownAt(gap *config.Gap) *Unknown {
+func UnknownAt(gap *config.Unknown) *Unknown {
 	return &Unknown{What: fmt.Sprintf("%s (%s)", gap.Part, diag.Place(gap.Range)), Uses: gap.Uses}
 }
 

@@ -72,7 +72,7 @@ func (j *Job) runHooks(ctx context.Context, kind config.HookKind, args engine.Ar
 		case h.Kind != kind || !slices.Contains(h.Commands, args.Command()):
 		case kind == config.ErrorHook && !config.Matches(h.OnErrors, errorText(earlier)):
 		case kind != config.ErrorHook && (earlier != nil || len(errs) > 0) && !h.RunOnError:
-		case h.Gap != nil:
+		case h.Unknown != nil:
 			j.say(Info, fmt.Sprintf("Skipped %s %q: it uses an output that is not known yet.", h.Kind, h.Name))
 		default:
 			if err := j.runHook(ctx, h, args); err != nil {

@@ -84,7 +84,7 @@ func (j *Job) autoInit(ctx context.Context, before engine.Args) error {
 }
 
 func (j *Job) initByHand(ctx context.Context, args engine.Args) error {
-	if !needsBackend(args) || j.HasGap(config.PartBackend) {
+	if !needsBackend(args) || j.HasUnknown(config.PartBackend) {
 		args = args.Insert("-backend=false")
 	}
 	return j.init(ctx, args, false)

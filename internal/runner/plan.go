@@ -15,6 +15,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
@@ -184,7 +185,7 @@ func (j *Job) ReadSaved(ctx context.Context, args engine.Args, opts PlanOptions)
 	name := j.findFiles(withExtraArgs(j.Site, args)).PlanFile()
 	file := fsys.Abs(j.copy.Dir(), name)
 	if !fsys.Exists(file) {
-		return nil, Stopf("it has no saved plan %s\nA stack that was previewed or deferred gets none. Plan again, or use --out-dir for both plan and apply.", name)
+		return nil, api.Stopf("it has no saved plan %s\nA stack that was previewed or deferred gets none. Plan again, or use --out-dir for both plan and apply.", name)
 	}
 	if err := j.ensureInit(ctx, args); err != nil {
 		return nil, err

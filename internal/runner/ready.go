@@ -11,7 +11,7 @@ import (
 
 // Ready resolves and locates a stack for a command, on its upstreams' current outputs. A command
 // that needs no inputs goes ahead without outputs that are missing, as long as it can do its job.
-func (r *Runner) Ready(ctx context.Context, stack *config.Stack, args engine.Args, moment config.Moment) (*Site, error) {
+func (r *Runner) Ready(ctx context.Context, stack *config.Header, args engine.Args, moment config.Moment) (*Site, error) {
 	opts := config.Options{Upstream: r.Current, Args: args, Moment: moment}
 	if args.NeedsInputs() || args.Applies() || args.Command() == "exec" {
 		c, err := r.Loader.Resolve(ctx, stack, opts)
@@ -41,7 +41,7 @@ func (r *Runner) Ready(ctx context.Context, stack *config.Stack, args engine.Arg
 		return nil, err
 	}
 	stateless := slices.Contains([]string{"validate", "test", "init", "fmt", "version", "get"}, args.Command())
-	for _, gap := range c.Gaps {
+	for _, gap := range c.Unknowns {
 		if gap.Part == config.PartSource || (gap.Part == config.PartBackend && !stateless) {
 			return nil, errors.Join(unread, r.explainGap(c, &gap))
 		}
@@ -56,7 +56,7 @@ func (s *Site) selfSufficient(args engine.Args) bool {
 	return silent && FirstGap(s.Config, "init", args.Command()) == nil && len(s.Hooks) == 0 && len(s.Module.InitVariables()) == 0
 }
 
-func (r *Runner) explainGap(c *config.Config, gap *config.Gap) error {
+func (r *Runner) explainGap(c *config.Config, gap *config.Unknown) error {
 	if err := r.NotApplied(c); err != nil {
 		return err
 	}

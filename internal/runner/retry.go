@@ -12,6 +12,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/value"
@@ -43,7 +44,7 @@ func (j *Job) withErrorRules(ctx context.Context, mayRetry func(error) bool, do 
 		err := do()
 		_, byHook := errors.AsType[*hookError](err)
 		_, byEngine := errors.AsType[*engine.Failure](err)
-		if (!byHook && !byEngine) || IsStop(err) || ctx.Err() != nil {
+		if (!byHook && !byEngine) || api.IsStop(err) || ctx.Err() != nil {
 			return err
 		}
 		text := errorText(err)

@@ -21,7 +21,7 @@ func (j *Job) Run(ctx context.Context, args engine.Args) (changes bool, err erro
 		return false, j.initByHand(ctx, args)
 	}
 	if args.WritesState() {
-		defer j.r.Forget(j.Stack)
+		defer j.r.Forget(j.Header)
 	}
 	err = j.attempt(ctx, args, func() error {
 		c, err := j.prepare(ctx, args)

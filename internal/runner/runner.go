@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/cloud"
 	"github.com/terrace-iac/terrace/internal/config"
@@ -27,33 +28,9 @@ import (
 	"github.com/terrace-iac/terrace/internal/source"
 )
 
-// Settings is orchestrator.Settings, which documents the fields.
-type Settings struct {
-	Engine           string
-	Env              map[string]string
-	StackFile        string
-	Features         map[string]string
-	DownloadDir      string
-	Source           string
-	SourceMap        map[string]string
-	UpdateSources    bool
-	ProviderCacheDir string
-	NoProviderCache  bool
-	NoAutoInit       bool
-	NoAutoRetry      bool
-	BootstrapBackend bool
-	NoBucketUpdate   bool
-	AuthCommand      string
-	RoleARN          string
-	RoleSessionName  string
-	RoleDuration     time.Duration
-	RoleToken        string
-	Color            bool
-}
-
 // Options is what a Runner is for.
 type Options struct {
-	Settings
+	api.Settings
 	// Root is the top of the tree, and Dir the folder from which relative settings count.
 	Root, Dir string
 	// Args is the engine's command line, as stack files see it.

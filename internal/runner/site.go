@@ -37,7 +37,7 @@ func (r *Runner) Locate(ctx context.Context, c *config.Config) (*Site, error) {
 }
 
 func (r *Runner) locate(ctx context.Context, c *config.Config, offline bool) (*Site, error) {
-	if c.HasGap(config.PartSource) {
+	if c.HasUnknown(config.PartSource) {
 		return nil, ErrSourceUnknown
 	}
 	s := &Site{Config: c}
@@ -122,7 +122,7 @@ func (s *Site) addBackendFile() error {
 // Empty reports whether the stack has nothing for the engine to do: no source, no module files, and
 // no generated code beyond settings. A root terragrunt.hcl is often such a one.
 func (s *Site) Empty() bool {
-	return s.Spec.Root == "" && len(s.Gaps) == 0 && !workdir.HasModule(s.Dir) &&
+	return s.Spec.Root == "" && len(s.Unknowns) == 0 && !workdir.HasModule(s.Dir) &&
 		!slices.ContainsFunc(s.Generate, func(g config.Generate) bool { return declaresObjects.MatchString(g.Contents) }) &&
 		!slices.ContainsFunc(s.Hooks, func(h config.Hook) bool { return h.Range.Filename == s.File })
 }
@@ -131,16 +131,16 @@ var declaresObjects = regexp.MustCompile(`\b(resource|data|module|output|import|
 
 // Look resolves a stack ahead of its turn, with all upstream outputs unknown, and locates it.
 // If only locating fails, the Site still has its Config.
-func (r *Runner) Look(ctx context.Context, stack *config.Stack) (*Site, error) {
+func (r *Runner) Look(ctx context.Context, stack *config.Header) (*Site, error) {
 	return r.looks.Get(stack.File, func() (*Site, error) { return r.look(ctx, stack, r.Offline) })
 }
 
 // Glance is Look with no need of an engine, and no download.
-func (r *Runner) Glance(ctx context.Context, stack *config.Stack) (*Site, error) {
+func (r *Runner) Glance(ctx context.Context, stack *config.Header) (*Site, error) {
 	return r.look(ctx, stack, true)
 }
 
-func (r *Runner) look(ctx context.Context, stack *config.Stack, offline bool) (*Site, error) {
+func (r *Runner) look(ctx context.Context, stack *config.Header, offline bool) (*Site, error) {
 	c, err := r.Loader.Resolve(ctx, stack, config.Options{Ahead: true})
 	if err != nil {
 		return nil, err

@@ -23,7 +23,7 @@ import (
 type readingKey struct{}
 
 // Upstream loads the stack that a dependency names.
-func (r *Runner) Upstream(ctx context.Context, d config.Dependency) (*config.Stack, error) {
+func (r *Runner) Upstream(ctx context.Context, d config.Dependency) (*config.Header, error) {
 	if r.Loader.IsFile(d.File) {
 		return r.Loader.Load(ctx, d.File)
 	}
@@ -66,7 +66,7 @@ func (r *Runner) Current(ctx context.Context, d config.Dependency, mocked bool) 
 func (r *Runner) UpToDate(file string) { r.upToDate.Store(file, true) }
 
 // Declared names the outputs of a stack's module, if they can be told.
-func (r *Runner) Declared(ctx context.Context, stack *config.Stack) []string {
+func (r *Runner) Declared(ctx context.Context, stack *config.Header) []string {
 	site, err := r.Look(ctx, stack)
 	if err != nil {
 		return nil
@@ -76,19 +76,19 @@ func (r *Runner) Declared(ctx context.Context, stack *config.Stack) []string {
 
 // State returns a stack's state, which is read once until Forget. A stack whose backend settings
 // come from an upstream that has no outputs has no state.
-func (r *Runner) State(ctx context.Context, stack *config.Stack) (*backend.State, error) {
+func (r *Runner) State(ctx context.Context, stack *config.Header) (*backend.State, error) {
 	return r.readState(ctx, stack, false)
 }
 
 // Forget makes State read a stack's state again.
-func (r *Runner) Forget(stack *config.Stack) {
+func (r *Runner) Forget(stack *config.Header) {
 	r.states.Forget(stack.File)
 	r.states.Forget(stack.File + byEngineKey)
 }
 
 const byEngineKey = "\x00engine"
 
-func (r *Runner) readState(ctx context.Context, stack *config.Stack, byEngine bool) (*backend.State, error) {
+func (r *Runner) readState(ctx context.Context, stack *config.Header, byEngine bool) (*backend.State, error) {
 	key := stack.File
 	if byEngine {
 		key += byEngineKey
@@ -119,7 +119,7 @@ func (r *Runner) readState(ctx context.Context, stack *config.Stack, byEngine bo
 }
 
 // readWithoutModule spares the download of a module, where remote_state alone tells the S3 backend.
-func (r *Runner) readWithoutModule(ctx context.Context, stack *config.Stack, byEngine bool) (*backend.State, bool) {
+func (r *Runner) readWithoutModule(ctx context.Context, stack *config.Header, byEngine bool) (*backend.State, bool) {
 	if _, located := r.looks.Peek(stack.File); located || byEngine {
 		return nil, false
 	}
@@ -129,7 +129,7 @@ func (r *Runner) readWithoutModule(ctx context.Context, stack *config.Stack, byE
 	}
 	site = BackendOnly(site.Config)
 	env, err := r.CommandEnv(ctx, site.Config, "init", "apply", "output")
-	site.Store.settled = err == nil && !site.HasGap(config.PartBackend) && !hasArgumentGap(site.Config) &&
+	site.Store.settled = err == nil && !site.HasUnknown(config.PartBackend) && !hasArgumentGap(site.Config) &&
 		!slices.ContainsFunc(site.ExtraArgs, func(x config.ExtraArgs) bool { return slices.Contains(x.Commands, "init") }) &&
 		!engine.Args{"init"}.WithEnvironment(env).Has("backend-config")
 	site.Store.Workspace = env["TF_WORKSPACE"]
@@ -139,7 +139,7 @@ func (r *Runner) readWithoutModule(ctx context.Context, stack *config.Stack, byE
 
 // StateSite resolves a stack as far as it takes to reach its state: without its upstreams' outputs
 // if that will do. It returns nil if the stack cannot have a state yet.
-func (r *Runner) StateSite(ctx context.Context, stack *config.Stack) (*Site, error) {
+func (r *Runner) StateSite(ctx context.Context, stack *config.Header) (*Site, error) {
 	site, err := r.Look(ctx, stack)
 	if err == nil && site.Store.Location != "" && (FirstGap(site.Config, "init", "output") == nil || (site.direct() && !hasArgumentGap(site.Config))) {
 		return site, nil
@@ -150,14 +150,14 @@ func (r *Runner) StateSite(ctx context.Context, stack *config.Stack) (*Site, err
 	}
 	ctx = context.WithValue(ctx, readingKey{}, append(slices.Clip(reading), stack.File))
 	c, err := r.Loader.Resolve(ctx, stack, config.Options{Upstream: r.Current, Args: []string{"output", "-json"}})
-	if err != nil || c.HasGap(config.PartSource, config.PartBackend) {
+	if err != nil || c.HasUnknown(config.PartSource, config.PartBackend) {
 		return nil, err
 	}
 	return r.Locate(ctx, c)
 }
 
 func hasArgumentGap(c *config.Config) bool {
-	return slices.ContainsFunc(c.ExtraArgs, func(x config.ExtraArgs) bool { return x.Gap != nil })
+	return slices.ContainsFunc(c.ExtraArgs, func(x config.ExtraArgs) bool { return x.Unknown != nil })
 }
 
 // direct reports whether the state may be read without the engine, for which a hook may first fetch

@@ -45,7 +45,7 @@ func (r *Runner) findStore(ctx context.Context, s *Site) error {
 		store.Type = declared.Type
 		maps.Copy(store.Settings, declared.Settings)
 	}
-	if remote != nil && (declared == nil || declared.Type != remote.Backend) && !s.HasGap(config.PartGenerated) && !s.Empty() {
+	if remote != nil && (declared == nil || declared.Type != remote.Backend) && !s.HasUnknown(config.PartGenerated) && !s.Empty() {
 		return diag.At(remote.Range, "The module has no such backend block", fmt.Sprintf(
 			"remote_state only fills in a block, so these settings would go unused. Add terraform { backend %q {} } to the module, or generate to remote_state.", remote.Backend))
 	}
@@ -58,12 +58,12 @@ func (r *Runner) findStore(ctx context.Context, s *Site) error {
 		return err
 	}
 	env = withExtraEnv(env, s.Config, "init", "apply", r.Args.Command())
-	store.settled = store.overlay(s, r.backendArgs(s, env)) && cty.ObjectVal(store.Settings).IsWhollyKnown() && !s.HasGap(config.PartBackend)
+	store.settled = store.overlay(s, r.backendArgs(s, env)) && cty.ObjectVal(store.Settings).IsWhollyKnown() && !s.HasUnknown(config.PartBackend)
 	store.Workspace = workspace(s, env)
 	if store.Type == localBackend {
 		store.anchor(s)
 	}
-	if store.settled && !s.namesWorkspace() && (declared != nil || !s.HasGap(config.PartGenerated)) {
+	if store.settled && !s.namesWorkspace() && (declared != nil || !s.HasUnknown(config.PartGenerated)) {
 		store.Location, _ = store.ForEngine().Location(store.Workspace, env)
 	}
 	s.Store = store

@@ -10,7 +10,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/testkit"
 	"github.com/terrace-iac/terrace/internal/tree"
 	"github.com/terrace-iac/terrace/internal/value"
@@ -56,7 +56,7 @@ func TestStaleFilesGoAndStateStays(t *testing.T) {
 		t.Errorf("the script cannot be run: %v", err)
 	}
 
-	if _, err := open(t, dir).Clean(); !runner.IsStop(err) {
+	if _, err := open(t, dir).Clean(); !api.IsStop(err) {
 		t.Errorf("clean: %v", err)
 	}
 	if kept, _ := os.ReadFile(filepath.Join(to, "terraform.tfstate")); string(kept) != state {

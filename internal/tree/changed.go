@@ -103,15 +103,15 @@ func (t *Tree) why(ctx context.Context, c *changeSet, e *Entry, origins map[stri
 	if why := c.first(c.generating(e.Dir, origins)...); why != "" {
 		return why
 	}
-	if e.Stack == nil {
+	if e.Header == nil {
 		return "it does not load, so what it reads is not known"
 	}
-	site, err := t.Runner.Glance(ctx, e.Stack)
+	site, err := t.Runner.Glance(ctx, e.Header)
 	if site == nil {
 		return "it does not evaluate, so what it reads is not known"
 	}
 	var gone []string
-	for _, d := range e.Stack.Dependencies {
+	for _, d := range e.Header.Dependencies {
 		if !t.Runner.Loader.IsFile(d.File) {
 			gone = append(gone, d.File)
 		}

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/testkit"
-	"github.com/terrace-iac/terrace/internal/tree"
 )
 
 // These are the ways to reach a stack that the generated trees lack.
@@ -54,7 +54,7 @@ func TestWhatAChangeReaches(t *testing.T) {
 		"backend settings":           {write("backend.hcl"), "hooked"},
 	} {
 		c.change()
-		expect(t, what, selected(t, dir, tree.Selection{Changed: "main"}), c.want)
+		expect(t, what, selected(t, dir, api.Selection{Changed: "main"}), c.want)
 		testkit.Run(t, dir, "git", "checkout", "-q", ".")
 		testkit.Run(t, dir, "git", "clean", "-qfd")
 	}
@@ -75,8 +75,8 @@ func TestChangesCountFromTheMergeBase(t *testing.T) {
 	outside := testkit.Tree(t, "")
 	link(t, outside, "checkout", dir)
 	live := filepath.Join(outside, "checkout", "live")
-	expect(t, "--changed", selected(t, live, tree.Selection{Changed: "main"}), "a b d")
-	expect(t, "through an upstream that is not chosen", selected(t, live, tree.Selection{Changed: "main", Filters: []string{"b"}}), "b")
+	expect(t, "--changed", selected(t, live, api.Selection{Changed: "main"}), "a b d")
+	expect(t, "through an upstream that is not chosen", selected(t, live, api.Selection{Changed: "main", Filters: []string{"b"}}), "b")
 	for filter, want := range map[string]string{
 		"[main...HEAD]":   "a",
 		"...[main]":       "a b",
@@ -85,7 +85,7 @@ func TestChangesCountFromTheMergeBase(t *testing.T) {
 		"[main...HEAD~1]": "error: must end at HEAD",
 		"[mian]":          `error: Did you mean "main"?`,
 	} {
-		expect(t, filter, selected(t, live, tree.Selection{Filters: []string{filter}}), want)
+		expect(t, filter, selected(t, live, api.Selection{Filters: []string{filter}}), want)
 	}
 }
 
@@ -93,7 +93,7 @@ func TestAStackThatDoesNotLoadIsSelected(t *testing.T) {
 	dir := testkit.Tree(t, stack("a")+"locals { x = file(\"../data\") }\n"+stack("b")+"-- data --\n")
 	commit(t, dir)
 	must(t, os.Remove(filepath.Join(dir, "data")))
-	chosen, err := open(t, dir).Select(t.Context(), tree.Selection{Changed: "HEAD"})
+	chosen, err := open(t, dir).Select(t.Context(), api.Selection{Changed: "HEAD"})
 	if must(t, err); names(chosen) != "a" || !strings.Contains(chosen[0].Why, "does not load") {
 		t.Errorf("got %s", names(chosen))
 	}
@@ -113,7 +113,7 @@ unit "app" {
 }`)
 	commit(t, dir)
 	testkit.Write(t, filepath.Join(dir, "zones/notes.txt"), "")
-	expect(t, "a file outside the set", selected(t, dir, tree.Selection{Changed: "main"}), "")
+	expect(t, "a file outside the set", selected(t, dir, api.Selection{Changed: "main"}), "")
 	testkit.Write(t, filepath.Join(dir, "zones/south.json"), "")
-	expect(t, "a new one in it", selected(t, dir, tree.Selection{Changed: "main"}), "live/.terragrunt-stack/app")
+	expect(t, "a new one in it", selected(t, dir, api.Selection{Changed: "main"}), "live/.terragrunt-stack/app")
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/project"
 	"github.com/terrace-iac/terrace/internal/runner"
 	"github.com/terrace-iac/terrace/internal/testkit"
@@ -30,7 +31,7 @@ func open(t ender, dir string) *tree.Tree {
 	t.Helper()
 	p, err := project.Load(dir)
 	must(t, err)
-	return tree.New(p, runner.New(runner.Options{Settings: runner.Settings{Env: testkit.Env()}, Root: p.Root, Dir: dir, All: true}))
+	return tree.New(p, runner.New(runner.Options{Settings: api.Settings{Env: testkit.Env()}, Root: p.Root, Dir: dir, All: true}))
 }
 
 // stack returns the txtar text of a stack with these upstreams, named from the top of the tree.
@@ -52,7 +53,7 @@ func names(entries []*tree.Entry) string {
 }
 
 // selected returns the names of the chosen entries, or "error: " and why there are none.
-func selected(t *testing.T, dir string, s tree.Selection) string {
+func selected(t *testing.T, dir string, s api.Selection) string {
 	t.Helper()
 	entries, err := open(t, dir).Select(t.Context(), s)
 	if err != nil {

@@ -129,11 +129,11 @@ func (t *Tree) Configs(ctx context.Context, entries []*Entry) map[*Entry]*config
 	t.Load(ctx, entries)
 	var mu sync.Mutex
 	configs := map[*Entry]*config.Config{}
-	Each(lists.Filter(entries, func(e *Entry) bool { return e.Stack != nil }), func(e *Entry) {
-		c, err := t.Runner.Loader.Resolve(ctx, e.Stack, config.Options{Ahead: true})
+	Each(lists.Filter(entries, func(e *Entry) bool { return e.Header != nil }), func(e *Entry) {
+		c, err := t.Runner.Loader.Resolve(ctx, e.Header, config.Options{Ahead: true})
 		mu.Lock()
 		defer mu.Unlock()
-		if configs[e] = c; err != nil && (len(e.Stack.Dependencies) == 0 || !config.MayPassLater(err)) {
+		if configs[e] = c; err != nil && (len(e.Header.Dependencies) == 0 || !config.MayPassLater(err)) {
 			e.Err = err
 		}
 	})
@@ -198,8 +198,8 @@ func (t *Tree) downstreams(ctx context.Context, all, targets []*Entry, steps int
 		for _, upstream := range e.upstreams {
 			below[upstream] = append(below[upstream], e)
 		}
-		if e.Stack != nil {
-			for _, d := range e.Stack.Indirect {
+		if e.Header != nil {
+			for _, d := range e.Header.Indirect {
 				below[t.Entry(d.File)] = append(below[t.Entry(d.File)], e)
 			}
 		}

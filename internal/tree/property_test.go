@@ -6,8 +6,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/testkit"
-	"github.com/terrace-iac/terrace/internal/tree"
 )
 
 // A dag is a tree on disk. needs[a][b] is set if a depends on b, directly or not.
@@ -46,7 +46,7 @@ func TestShardsArePartsThatNoDependencyCrosses(t *testing.T) {
 		var all []string
 		shardOf, used := map[string]int{}, map[int]bool{}
 		for k := 1; k <= n; k++ {
-			part, err := open(r, d.dir).Select(t.Context(), tree.Selection{Filters: d.chosen, Shard: k, Shards: n})
+			part, err := open(r, d.dir).Select(t.Context(), api.Selection{Filters: d.chosen, Shard: k, Shards: n})
 			must(r, err)
 			for _, e := range part {
 				all, shardOf[e.Name], used[k] = append(all, e.Name), k, true
@@ -84,7 +84,7 @@ func TestEachLayerIsTheFirstAfterAllThatItWaitsFor(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		d, reverse := drawDAG(t, r), rapid.Bool().Draw(r, "reverse")
 		tr := open(r, d.dir)
-		chosen, err := tr.Select(t.Context(), tree.Selection{Filters: d.chosen})
+		chosen, err := tr.Select(t.Context(), api.Selection{Filters: d.chosen})
 		must(r, err)
 		layers, err := tr.Layers(t.Context(), chosen, reverse)
 		must(r, err)

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/testkit"
-	"github.com/terrace-iac/terrace/internal/tree"
 	"github.com/terrace-iac/terrace/orchestrator"
 )
 
@@ -166,7 +166,7 @@ func (s *sample) edited(file string, do func(selected string)) {
 	must(s.t, err)
 	testkit.Write(s.t, full, strings.ReplaceAll(string(was), token, "EDITED"))
 	must(s.t, generate(s.t, s.dir))
-	do(selected(s.t, filepath.Join(s.dir, "live"), tree.Selection{Changed: "main"}))
+	do(selected(s.t, filepath.Join(s.dir, "live"), api.Selection{Changed: "main"}))
 	testkit.Write(s.t, full, string(was))
 }
 

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/lists"
@@ -19,29 +20,8 @@ import (
 	"github.com/terrace-iac/terrace/internal/workdir"
 )
 
-// Selection is orchestrator.Selection, which documents the fields.
-type Selection struct {
-	Environments  []string
-	Filters       []string
-	Changed       string
-	Shard, Shards int
-	External      bool
-	DownstreamIn  string
-	IncludeDirs   []string
-	ExcludeDirs   []string
-	FiltersFile   string
-	NoFiltersFile bool
-	ExcludesFile  string
-}
-
-// Narrows reports whether s chooses less than the whole folder by the user's own word.
-func (s Selection) Narrows() bool {
-	return len(s.Environments)+len(s.Filters)+len(s.IncludeDirs)+len(s.ExcludeDirs) > 0 || s.Changed != "" || s.Shards > 0 ||
-		s.DownstreamIn != "" || s.FiltersFile != "" || s.ExcludesFile != ""
-}
-
 // Select returns the chosen stacks and blueprints, sorted. They need not be loaded yet.
-func (t *Tree) Select(ctx context.Context, s Selection) ([]*Entry, error) {
+func (t *Tree) Select(ctx context.Context, s api.Selection) ([]*Entry, error) {
 	all, err := t.candidates(ctx, s)
 	if err != nil {
 		return nil, err
@@ -93,7 +73,7 @@ func (t *Tree) findParents(ctx context.Context, chosen, all []*Entry) {
 	}
 }
 
-func (t *Tree) candidates(ctx context.Context, s Selection) ([]*Entry, error) {
+func (t *Tree) candidates(ctx context.Context, s api.Selection) ([]*Entry, error) {
 	if s.DownstreamIn == "" {
 		return t.Find()
 	}
@@ -124,7 +104,7 @@ func (t *Tree) Own() (*Entry, error) {
 	return nil, fmt.Errorf("there is no %s here. %s", diag.Path(file), advice)
 }
 
-func (t *Tree) filters(s Selection) ([]filter, error) {
+func (t *Tree) filters(s api.Selection) ([]filter, error) {
 	var filters []filter
 	add := func(lenient bool, texts ...string) error {
 		for _, text := range texts {
@@ -229,12 +209,12 @@ func (t *Tree) inEnvironments(names []string, chosen, all []*Entry) ([]*Entry, e
 func Excluded(entries []*Entry, command string) map[*Entry]string {
 	reasons := map[*Entry]string{}
 	for _, e := range entries {
-		if e.Stack == nil || !e.Stack.Exclude.Covers(command) {
+		if e.Header == nil || !e.Header.Exclude.Covers(command) {
 			continue
 		}
 		reasons[e] = "its exclude block"
 		for _, upstream := range e.upstreams {
-			if e.Stack.Exclude.Dependencies && reasons[upstream] == "" {
+			if e.Header.Exclude.Dependencies && reasons[upstream] == "" {
 				reasons[upstream] = "the exclude block of " + e.Name
 			}
 		}

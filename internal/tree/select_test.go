@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/testkit"
 	"github.com/terrace-iac/terrace/internal/tree"
 )
@@ -54,23 +55,23 @@ func TestFilters(t *testing.T) {
 		"[...HEAD]":      "error: a git ref is missing",
 		"[main]":         "error: not in a git repository",
 	} {
-		expect(t, filters, selected(t, dir, tree.Selection{Filters: strings.Split(filters, " ; ")}), want)
+		expect(t, filters, selected(t, dir, api.Selection{Filters: strings.Split(filters, " ; ")}), want)
 	}
 }
 
 func TestUpstreamsOutsideTheFolder(t *testing.T) {
 	dev := filepath.Join(testkit.Tree(t, estate), "envs", "dev")
-	expect(t, "by default", selected(t, dev, tree.Selection{}), "app db")
-	expect(t, "asked for", selected(t, dev, tree.Selection{External: true}), "../../net/dns ../../net/vpc app db")
+	expect(t, "by default", selected(t, dev, api.Selection{}), "app db")
+	expect(t, "asked for", selected(t, dev, api.Selection{External: true}), "../../net/dns ../../net/vpc app db")
 	for filter, want := range map[string]string{
 		"db...":                   "../../net/vpc db",
 		"db... | external=true":   "../../net/vpc",
 		"app... | !external=true": "app db",
 		"app... | ./**":           "app db",
 	} {
-		expect(t, filter, selected(t, dev, tree.Selection{Filters: []string{filter}}), want)
+		expect(t, filter, selected(t, dev, api.Selection{Filters: []string{filter}}), want)
 	}
-	expect(t, "downstreams", selected(t, filepath.Join(dev, "db"), tree.Selection{DownstreamIn: "../.."}), ". ../app")
+	expect(t, "downstreams", selected(t, filepath.Join(dev, "db"), api.Selection{DownstreamIn: "../.."}), ". ../app")
 }
 
 func TestEnvironments(t *testing.T) {
@@ -80,16 +81,16 @@ func TestEnvironments(t *testing.T) {
 		"prod shared": "bp envs/prod/app envs/prod/db net/dns net/vpc",
 		"prd":         `error: Did you mean "prod"? The environments are: dev, prod, shared`,
 	} {
-		expect(t, envs, selected(t, dir, tree.Selection{Environments: strings.Fields(envs)}), want)
+		expect(t, envs, selected(t, dir, api.Selection{Environments: strings.Fields(envs)}), want)
 	}
-	expect(t, "with a filter", selected(t, dir, tree.Selection{Environments: []string{"dev"}, Filters: []string{"app..."}}), "envs/dev/app envs/dev/db")
+	expect(t, "with a filter", selected(t, dir, api.Selection{Environments: []string{"dev"}, Filters: []string{"app..."}}), "envs/dev/app envs/dev/db")
 }
 
 func TestFilesOfFilters(t *testing.T) {
 	dir := testkit.Tree(t, estate+"-- .terragrunt-filters --\n# for every folder\n./envs/**\n!gone\n-- .terragrunt-excludes --\nenvs/prod/*\n")
-	expect(t, "both", selected(t, dir, tree.Selection{}), "envs/dev/app envs/dev/db")
-	expect(t, "one", selected(t, dir, tree.Selection{NoFiltersFile: true, ExcludeDirs: []string{"envs/*/db", "bp"}}), "envs/dev/app net/dns net/vpc")
-	expect(t, "a named file must exist", selected(t, dir, tree.Selection{FiltersFile: "absent"}), "error: absent")
+	expect(t, "both", selected(t, dir, api.Selection{}), "envs/dev/app envs/dev/db")
+	expect(t, "one", selected(t, dir, api.Selection{NoFiltersFile: true, ExcludeDirs: []string{"envs/*/db", "bp"}}), "envs/dev/app net/dns net/vpc")
+	expect(t, "a named file must exist", selected(t, dir, api.Selection{FiltersFile: "absent"}), "error: absent")
 }
 
 func TestFind(t *testing.T) {
@@ -100,7 +101,7 @@ func TestFind(t *testing.T) {
 	link(t, top, "in/far", "../out")
 	link(t, top, "out/back", "../out")
 	link(t, top, "in/dangling", "nowhere")
-	expect(t, "each stack once", selected(t, filepath.Join(top, "in"), tree.Selection{}), "a far/c j é b/.hidden")
+	expect(t, "each stack once", selected(t, filepath.Join(top, "in"), api.Selection{}), "a far/c j é b/.hidden")
 }
 
 func TestExcluded(t *testing.T) {
@@ -118,14 +119,14 @@ func TestExcluded(t *testing.T) {
 
 func TestSelectingDoesNotFailAStackThatWaitsForAFile(t *testing.T) {
 	tr := open(t, testkit.Tree(t, stack("a")+stack("b", "a")+"inputs = { x = file(\"../a/written\") }\n"))
-	chosen, err := tr.Select(t.Context(), tree.Selection{Shard: 1, Shards: 1})
+	chosen, err := tr.Select(t.Context(), api.Selection{Shard: 1, Shards: 1})
 	must(t, err)
 	must(t, chosen[1].Err)
 }
 
 func TestAParentIsKnownWithoutItsChildren(t *testing.T) {
 	tr := open(t, testkit.Tree(t, "-- terrace.hcl --\n"+stack(".")+stack("net")+stack("envs/dev/a")+"include { path = find_in_parent_folders() }\n"))
-	chosen, err := tr.Select(t.Context(), tree.Selection{Environments: []string{"shared"}})
+	chosen, err := tr.Select(t.Context(), api.Selection{Environments: []string{"shared"}})
 	if must(t, err); names(chosen) != ". net" || !chosen[0].Parent || chosen[1].Parent {
 		t.Errorf("got %s, of which the first must be the one parent", names(chosen))
 	}

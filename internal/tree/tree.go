@@ -30,9 +30,9 @@ type Entry struct {
 	// External is set if it lies outside the tree's folder.
 	External bool
 
-	// Once it is loaded, it has a Stack or an Err.
-	Stack *config.Stack
-	Err   error
+	// Once it is loaded, it has a Header or an Err.
+	Header *config.Header
+	Err    error
 	// Parent is set if it is no stack to run, just a file that others include.
 	Parent bool
 
@@ -76,25 +76,25 @@ func (t *Tree) Entry(file string) *Entry {
 	return e
 }
 
-// Load loads the shapes of stacks, in parallel. It records each failure in its entry.
+// Load loads the headers of stacks, in parallel. It records each failure in its entry.
 func (t *Tree) Load(ctx context.Context, entries []*Entry) {
 	pending := slices.DeleteFunc(slices.Clone(entries), func(e *Entry) bool {
 		was := e.loaded
 		e.loaded = true
 		return was || e.Blueprint
 	})
-	Each(pending, func(e *Entry) { e.Stack, e.Err = t.Runner.Loader.Load(ctx, e.File) })
+	Each(pending, func(e *Entry) { e.Header, e.Err = t.Runner.Loader.Load(ctx, e.File) })
 	for _, e := range pending {
 		if e.Err != nil {
 			continue
 		}
-		for _, include := range e.Stack.Includes {
+		for _, include := range e.Header.Includes {
 			if slices.Contains(t.stackFiles(), filepath.Base(include.File)) {
 				parent := t.Entry(include.File)
 				parent.Parent = parent.Parent || !workdir.HasModule(parent.Dir)
 			}
 		}
-		for _, d := range e.Stack.Dependencies {
+		for _, d := range e.Header.Dependencies {
 			if !t.Runner.Loader.IsFile(d.File) {
 				_, err := t.Runner.Upstream(ctx, d)
 				e.Err = cmp.Or(e.Err, err)

@@ -5,18 +5,18 @@ import (
 	"io"
 	"strings"
 
-	"github.com/terrace-iac/terrace/internal/contract"
+	"github.com/terrace-iac/terrace/internal/check"
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
 )
 
 // Check prints a report for people. Each finding starts FILE:LINE:, which editors and terminals link.
-func (s *Screen) Check(report *contract.Report) {
+func (s *Screen) Check(report *check.Report) {
 	var out strings.Builder
-	styles := map[contract.Severity]style{contract.Error: red, contract.Warning: yellow, contract.Unchecked: faint}
+	styles := map[check.Severity]style{check.Error: red, check.Warning: yellow, check.Unchecked: faint}
 	for _, f := range report.Findings {
 		label, rule := string(f.Severity), " "+s.paint(faint, "["+string(f.Rule)+"]")
-		if f.Severity == contract.Unchecked {
+		if f.Severity == check.Unchecked {
 			label, rule = "not checked", ""
 		}
 		first, rest, _ := strings.Cut(f.Message, "\n")
@@ -24,15 +24,15 @@ func (s *Screen) Check(report *contract.Report) {
 		if advice := strings.TrimSpace(rest + "\n" + f.Suggestion); advice != "" {
 			out.WriteString(indent(cleanText(advice), "  ") + "\n")
 		}
-		if len(f.Stacks) > 1 && f.Rule != contract.Cycle && f.Rule != contract.SharedState {
+		if len(f.Stacks) > 1 && f.Rule != check.Cycle && f.Rule != check.SharedState {
 			out.WriteString("  " + s.paint(faint, "In "+firstFew(f.Stacks, oneLine)+".") + "\n")
 		}
 	}
 	if len(report.Findings) > 0 {
 		out.WriteString("\n")
 	}
-	verdict := plural(report.Count(contract.Error), "error") + ", " + plural(report.Count(contract.Warning), "warning")
-	if n := report.Count(contract.Unchecked); n > 0 {
+	verdict := plural(report.Count(check.Error), "error") + ", " + plural(report.Count(check.Warning), "warning")
+	if n := report.Count(check.Unchecked); n > 0 {
 		verdict += ", " + plural(n, "thing") + " not checked"
 	}
 	s.write(s.Stdout, fmt.Sprintf("%sChecked %s: %s.\n", &out, plural(report.Stacks, "stack"), verdict))
@@ -50,23 +50,23 @@ type checkDocument struct {
 }
 
 type checkFinding struct {
-	Rule       contract.Rule     `json:"rule"`
-	Severity   contract.Severity `json:"severity"`
-	File       string            `json:"file"`
-	Line       int               `json:"line,omitempty"`
-	Column     int               `json:"column,omitempty"`
-	Message    string            `json:"message"`
-	Suggestion string            `json:"suggestion,omitempty"`
-	Stacks     []string          `json:"stacks"`
+	Rule       check.Rule     `json:"rule"`
+	Severity   check.Severity `json:"severity"`
+	File       string         `json:"file"`
+	Line       int            `json:"line,omitempty"`
+	Column     int            `json:"column,omitempty"`
+	Message    string         `json:"message"`
+	Suggestion string         `json:"suggestion,omitempty"`
+	Stacks     []string       `json:"stacks"`
 }
 
 // CheckJSON writes a report for programs, with files named from dir.
-func CheckJSON(to io.Writer, report *contract.Report, dir string) error {
-	doc := checkDocument{Version: checkFormatVersion, Stacks: report.Stacks, Errors: report.Count(contract.Error), Warnings: report.Count(contract.Warning),
+func CheckJSON(to io.Writer, report *check.Report, dir string) error {
+	doc := checkDocument{Version: checkFormatVersion, Stacks: report.Stacks, Errors: report.Count(check.Error), Warnings: report.Count(check.Warning),
 		Findings: []checkFinding{}, Unchecked: []checkFinding{}}
 	for _, f := range report.Findings {
 		list := &doc.Findings
-		if f.Severity == contract.Unchecked {
+		if f.Severity == check.Unchecked {
 			list = &doc.Unchecked
 		}
 		*list = append(*list, checkFinding{Rule: f.Rule, Severity: f.Severity, File: fsys.Rel(dir, f.Place.Filename), Line: f.Place.Start.Line,

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/terrace-iac/terrace/internal/contract"
+	"github.com/terrace-iac/terrace/internal/check"
 	"github.com/terrace-iac/terrace/internal/fsys"
 )
 
@@ -29,8 +29,8 @@ type sarifRun struct {
 }
 
 type sarifRule struct {
-	ID          contract.Rule `json:"id"`
-	Description sarifText     `json:"shortDescription"`
+	ID          check.Rule `json:"id"`
+	Description sarifText  `json:"shortDescription"`
 }
 
 type sarifText struct {
@@ -38,7 +38,7 @@ type sarifText struct {
 }
 
 type sarifResult struct {
-	Rule       contract.Rule   `json:"ruleId"`
+	Rule       check.Rule      `json:"ruleId"`
 	RuleIndex  int             `json:"ruleIndex"`
 	Level      string          `json:"level"`
 	Message    sarifText       `json:"message"`
@@ -66,7 +66,7 @@ type sarifRegion struct {
 
 // CheckSARIF writes a report as SARIF 2.1.0. Files are named from root, the top of the repository,
 // as code hosts expect. What was not checked has the level "note".
-func CheckSARIF(to io.Writer, report *contract.Report, root string) error {
+func CheckSARIF(to io.Writer, report *check.Report, root string) error {
 	run := sarifRun{ColumnKind: "unicodeCodePoints", Results: []sarifResult{}}
 	driver := &run.Tool.Driver
 	driver.Name, driver.Rules = "terrace", []sarifRule{}
@@ -77,7 +77,7 @@ func CheckSARIF(to io.Writer, report *contract.Report, root string) error {
 		}
 		result := sarifResult{Rule: f.Rule, RuleIndex: slices.Index(driver.Rules, rule), Level: string(f.Severity),
 			Message: sarifText{sarifEscaper.Replace(strings.TrimSpace(f.Message + " " + f.Suggestion))}, Locations: []sarifLocation{sarifLocate(f, root)}}
-		if result.Properties.Stacks = f.Stacks; f.Severity == contract.Unchecked {
+		if result.Properties.Stacks = f.Stacks; f.Severity == check.Unchecked {
 			result.Level = "note"
 		}
 		run.Results = append(run.Results, result)
@@ -89,7 +89,7 @@ func CheckSARIF(to io.Writer, report *contract.Report, root string) error {
 // backslash no meaning, so a viewer would show one that stood before a bracket.
 var sarifEscaper = strings.NewReplacer("{", "{{", "}", "}}", "](", "] (")
 
-func sarifLocate(f contract.Finding, root string) (l sarifLocation) {
+func sarifLocate(f check.Finding, root string) (l sarifLocation) {
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(f.Place.Filename), "/")}
 	if rel, ok := fsys.Below(root, f.Place.Filename); ok {
 		uri = url.URL{Path: filepath.ToSlash(rel)}

@@ -9,15 +9,15 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
-	"github.com/terrace-iac/terrace/internal/contract"
+	"github.com/terrace-iac/terrace/internal/check"
 )
 
-func checkReport(root string) *contract.Report {
+func checkReport(root string) *check.Report {
 	place := hcl.Range{Filename: filepath.Join(root, "my app", "a#b.hcl"), Start: hcl.Pos{Line: 3, Column: 5}, End: hcl.Pos{Line: 3, Column: 9}}
-	return &contract.Report{Stacks: 2, Findings: []contract.Finding{
-		{Rule: contract.WrongType, Severity: contract.Error, Place: place, Message: "A \x1b[2J{0}\n::error::x", Suggestion: "ids[0] [a](b)", Stacks: []string{"a", "b"}},
-		{Rule: contract.Orphan, Severity: contract.Warning, Place: hcl.Range{Filename: filepath.Join(root, "gone")}, Message: "B"},
-		{Rule: contract.NotChecked, Severity: contract.Unchecked, Place: hcl.Range{Filename: filepath.Join(root, "..", "c.hcl"), Start: hcl.InitialPos, End: hcl.InitialPos}, Message: "C"},
+	return &check.Report{Stacks: 2, Findings: []check.Finding{
+		{Rule: check.WrongType, Severity: check.Error, Place: place, Message: "A \x1b[2J{0}\n::error::x", Suggestion: "ids[0] [a](b)", Stacks: []string{"a", "b"}},
+		{Rule: check.Orphan, Severity: check.Warning, Place: hcl.Range{Filename: filepath.Join(root, "gone")}, Message: "B"},
+		{Rule: check.NotChecked, Severity: check.Unchecked, Place: hcl.Range{Filename: filepath.Join(root, "..", "c.hcl"), Start: hcl.InitialPos, End: hcl.InitialPos}, Message: "C"},
 	}}
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
-	"github.com/terrace-iac/terrace/internal/contract"
+	"github.com/terrace-iac/terrace/internal/check"
 	"github.com/terrace-iac/terrace/internal/diag"
 )
 
@@ -28,7 +28,7 @@ type validationProblem struct {
 	Snippet  *validationSnippet `json:"snippet,omitempty"`
 	Summary  string             `json:"summary"`
 	Detail   string             `json:"detail"`
-	Severity contract.Severity  `json:"severity"`
+	Severity check.Severity     `json:"severity"`
 }
 
 type validationPos struct {
@@ -47,14 +47,14 @@ type validationSnippet struct {
 }
 
 // Validation prints a report's errors to stdout, which stays empty if there are none, and the rest to stderr.
-func (s *Screen) Validation(report *contract.Report, v Validation) error {
+func (s *Screen) Validation(report *check.Report, v Validation) error {
 	var paths []string
 	var problems []validationProblem
 	for _, f := range report.Findings {
 		d := f.Diagnostic()
 		text := v.Mask((&diag.Error{Problems: hcl.Diagnostics{d}}).Error())
 		switch {
-		case f.Severity != contract.Error:
+		case f.Severity != check.Error:
 			s.Warning(text)
 		case v.JSON || v.Paths:
 			paths, problems = append(paths, f.Place.Filename), append(problems, newValidationProblem(d, v.Mask))
@@ -75,7 +75,7 @@ func (s *Screen) Validation(report *contract.Report, v Validation) error {
 }
 
 func newValidationProblem(d *hcl.Diagnostic, mask func(string) string) validationProblem {
-	p := validationProblem{Summary: d.Summary, Detail: d.Detail, Severity: contract.Error}
+	p := validationProblem{Summary: d.Summary, Detail: d.Detail, Severity: check.Error}
 	place := *d.Subject
 	p.Range.Filename, p.Range.Start, p.Range.End = place.Filename, validationPos(place.Start), validationPos(place.End)
 	src, _ := diag.Read(place.Filename)

@@ -4,23 +4,23 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/terrace-iac/terrace/orchestrator"
+	"github.com/terrace-iac/terrace/internal/api"
 )
 
 func TestDriftReport(t *testing.T) {
-	apply := []orchestrator.Remedy{{Title: "Apply the code", Text: "terrace apply"}}
-	stack := func(path, owner string, findings ...orchestrator.Finding) orchestrator.StackResult {
-		return orchestrator.StackResult{Path: path, Owner: owner, StackDrift: orchestrator.StackDrift{Drift: findings}}
+	apply := []api.Remedy{{Title: "Apply the code", Text: "terrace apply"}}
+	stack := func(path, owner string, findings ...api.Finding) api.StackResult {
+		return api.StackResult{Path: path, Owner: owner, StackDrift: api.StackDrift{Drift: findings}}
 	}
-	result := &orchestrator.Result{Command: "drift", ExitCode: orchestrator.ExitChanges, Stacks: []orchestrator.StackResult{
-		stack("web", "@web", orchestrator.Finding{Address: "a.b", Class: orchestrator.Ignored, Detail: "d", Attributes: []orchestrator.Attribute{
+	result := &api.Result{Command: "drift", ExitCode: api.ExitChanges, Stacks: []api.StackResult{
+		stack("web", "@web", api.Finding{Address: "a.b", Class: api.Ignored, Detail: "d", Attributes: []api.Attribute{
 			{Path: "n", Before: "1", After: "2"}, {Path: "l[]", Before: "null", After: "3"}, {Path: "l[]", Before: "4", After: "null"},
 		}}),
 		stack("clean", ""),
-		stack("db", "@data", orchestrator.Finding{Address: "a.c", Class: orchestrator.Unapplied, Detail: "d", Remedies: apply},
-			orchestrator.Finding{Address: "a.d", Class: orchestrator.Unapplied, Detail: "d", Remedies: apply}),
+		stack("db", "@data", api.Finding{Address: "a.c", Class: api.Unapplied, Detail: "d", Remedies: apply},
+			api.Finding{Address: "a.d", Class: api.Unapplied, Detail: "d", Remedies: apply}),
 	}}
-	result.Unmanaged, result.Outdated = []orchestrator.Unmanaged{{ID: "x", Inventory: "list"}}, []string{"a line"}
+	result.Unmanaged, result.Outdated = []api.Unmanaged{{ID: "x", Inventory: "list"}}, []string{"a line"}
 	var out strings.Builder
 	(&Screen{Stdout: &out}).Drift(result, false)
 	const want = `

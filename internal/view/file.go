@@ -7,15 +7,15 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/engine"
-	"github.com/terrace-iac/terrace/orchestrator"
 )
 
 const summaryVersion = 1
 
 type summaryFile struct {
 	Version int `json:"format_version"`
-	orchestrator.Result
+	api.Result
 }
 
 // CheckSummaryName reports whether a file's extension names a format of summary.
@@ -27,7 +27,7 @@ func CheckSummaryName(name string) error {
 }
 
 // SummaryFile renders a result in the format that a file's name asks for.
-func SummaryFile(name string, r *orchestrator.Result) ([]byte, error) {
+func SummaryFile(name string, r *api.Result) ([]byte, error) {
 	if err := CheckSummaryName(name); err != nil {
 		return nil, err
 	}
@@ -40,19 +40,19 @@ func SummaryFile(name string, r *orchestrator.Result) ([]byte, error) {
 	return summaryJSON(r)
 }
 
-func summaryJSON(r *orchestrator.Result) ([]byte, error) {
+func summaryJSON(r *api.Result) ([]byte, error) {
 	file := summaryFile{Version: summaryVersion, Result: *r}
-	file.Stacks = append([]orchestrator.StackResult{}, r.Stacks...)
+	file.Stacks = append([]api.StackResult{}, r.Stacks...)
 	for i := range file.Stacks {
 		stack := &file.Stacks[i]
-		stack.Diff, stack.Changes = engine.Uncoloured(stack.Diff), append([]orchestrator.Change{}, stack.Changes...)
+		stack.Diff, stack.Changes = engine.Uncoloured(stack.Diff), append([]api.Change{}, stack.Changes...)
 	}
 	data, err := json.MarshalIndent(file, "", "  ")
 	return append(data, '\n'), err
 }
 
 // ReadSummary parses what SummaryFile wrote as JSON.
-func ReadSummary(data []byte) (*orchestrator.Result, error) {
+func ReadSummary(data []byte) (*api.Result, error) {
 	// The version comes first, since a later format may give a field another type.
 	var head struct {
 		Version int `json:"format_version"`
@@ -75,7 +75,7 @@ func ReadSummary(data []byte) (*orchestrator.Result, error) {
 		return nil, fmt.Errorf("it is no summary (%w): %s", err, advice)
 	case file.Command == "":
 		return nil, errors.New("it names no command: " + advice)
-	case slices.ContainsFunc(file.Stacks, func(s orchestrator.StackResult) bool { return s.Path == "" || s.Status == "" }):
+	case slices.ContainsFunc(file.Stacks, func(s api.StackResult) bool { return s.Path == "" || s.Status == "" }):
 		return nil, errors.New("one of its stacks has no path or no status: " + advice)
 	}
 	return &file.Result, nil

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/terrace-iac/terrace/orchestrator"
+	"github.com/terrace-iac/terrace/internal/api"
 )
 
 // The stored sample has every field. Others' scripts read this format: a field may be added, but
@@ -39,10 +39,10 @@ func TestReadSummaryRefuses(t *testing.T) {
 }
 
 func TestMerge(t *testing.T) {
-	later := &orchestrator.Result{Command: "apply", Started: second(20), Ended: second(30), Warnings: []string{"w"}, Stacks: []orchestrator.StackResult{
-		{Path: "new", Status: orchestrator.Succeeded}, {Path: "dns", Status: orchestrator.Succeeded},
+	later := &api.Result{Command: "apply", Started: second(20), Ended: second(30), Warnings: []string{"w"}, Stacks: []api.StackResult{
+		{Path: "new", Status: api.Succeeded}, {Path: "dns", Status: api.Succeeded},
 	}}
-	r := Merge([]*orchestrator.Result{samplePlan(), later, later})
+	r := Merge([]*api.Result{samplePlan(), later, later})
 	var got []string
 	for _, s := range r.Stacks {
 		got = append(got, s.Path+"="+string(s.Status))
@@ -52,10 +52,10 @@ func TestMerge(t *testing.T) {
 	worseAndWorse := []int{0, 2, 3, 1, 130}
 	for i, a := range worseAndWorse {
 		for j, b := range worseAndWorse {
-			wantText(t, fmt.Sprint(Merge([]*orchestrator.Result{{ExitCode: a}, {ExitCode: b}}).ExitCode), fmt.Sprint(worseAndWorse[max(i, j)]))
+			wantText(t, fmt.Sprint(Merge([]*api.Result{{ExitCode: a}, {ExitCode: b}}).ExitCode), fmt.Sprint(worseAndWorse[max(i, j)]))
 		}
 	}
-	twice := Merge([]*orchestrator.Result{sampleFindings(), sampleFindings()})
+	twice := Merge([]*api.Result{sampleFindings(), sampleFindings()})
 	wantText(t, string(rendered(t, ".json", twice)), string(rendered(t, ".json", sampleFindings())))
 }
 
@@ -96,7 +96,7 @@ func TestCriticalPath(t *testing.T) {
 	wantText(t, fmt.Sprint(criticalPath(r.Stacks)), "[prod/app prod/db net]")
 
 	r = samplePlan()
-	r.Stacks[2] = orchestrator.StackResult{Path: "prod/db", Upstreams: []string{"net"}}
+	r.Stacks[2] = api.StackResult{Path: "prod/db", Upstreams: []string{"net"}}
 	r.Stacks[3].Upstreams = []string{"prod/db", "elsewhere"}
 	wantText(t, fmt.Sprint(criticalPath(r.Stacks), criticalPath(nil)), "[net prod/app] []")
 }

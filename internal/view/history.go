@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/journal"
-	"github.com/terrace-iac/terrace/orchestrator"
 )
 
 // History prints runs from the journal.
@@ -25,7 +25,7 @@ func (s *Screen) History(runs []*journal.Run, asJSON bool) error {
 		var out strings.Builder
 		fmt.Fprintln(&out, s.paint(bold, oneLine(runTitle(run))))
 		for _, stack := range run.Stacks {
-			fmt.Fprintf(&out, "  %s  %s\n", oneLine(stack.Path), s.paint(statusStyle(orchestrator.Status(stack.Status)), stack.Status))
+			fmt.Fprintf(&out, "  %s  %s\n", oneLine(stack.Path), s.paint(statusStyle(api.Status(stack.Status)), stack.Status))
 			for _, c := range stack.Changes {
 				fmt.Fprintf(&out, "    %-7s  %s\n", c.Action, oneLine(c.Address))
 			}

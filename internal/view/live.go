@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/terrace-iac/terrace/orchestrator"
+	"github.com/terrace-iac/terrace/internal/api"
 )
 
 // The cursor rests on an empty line above the live view. To erase from there down is right however
@@ -45,9 +45,9 @@ func (b *board) find(name string) *runningStack {
 	return nil
 }
 
-func (b *board) finish(r *orchestrator.StackResult) {
+func (b *board) finish(r *api.StackResult) {
 	b.running = slices.DeleteFunc(b.running, func(s *runningStack) bool { return s.name == r.Path })
-	if b.done++; r.Status == orchestrator.Failed {
+	if b.done++; r.Status == api.Failed {
 		b.failed++
 	}
 }

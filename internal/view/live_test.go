@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/terrace-iac/terrace/orchestrator"
+	"github.com/terrace-iac/terrace/internal/api"
 )
 
 // An emulator is as much of a terminal as the live view uses. The cursor cannot go back into lines
@@ -74,23 +74,23 @@ func TestLiveViewLeavesACleanScrollback(t *testing.T) {
 	p := e.progress()
 	defer p.Close()
 	startStacks(p, "apply", 3, "a", "b", "c", "d", "e")
-	tell(p, orchestrator.StackStep, "b", "hook login")
-	tell(p, orchestrator.Stdout, "b", "open this page")
-	tell(p, orchestrator.StackStep, "b", "apply")
-	tell(p, orchestrator.Stdout, "a", "one")
-	tell(p, orchestrator.Stdout, "b", "No changes. All is well.")
+	tell(p, api.StackStep, "b", "hook login")
+	tell(p, api.Stdout, "b", "open this page")
+	tell(p, api.StackStep, "b", "apply")
+	tell(p, api.Stdout, "a", "one")
+	tell(p, api.Stdout, "b", "No changes. All is well.")
 	p.tick(time.Now())
 	wantInOrder(t, e.String(), "[b] open this page\n\n", "0 done, 5 running, 3 waiting", " a ", "apply: one", "and 3 more")
 
 	e.resize(30, 4)
 	p.tick(time.Now())
-	tell(p, orchestrator.Warning, "c", "careful")
-	tell(p, orchestrator.Stdout, "a", "two")
-	endWith(p, orchestrator.StackResult{Path: "b", Status: orchestrator.Succeeded})
-	endWith(p, orchestrator.StackResult{Path: "a", Status: orchestrator.Failed})
-	tell(p, orchestrator.PhaseEnded, "", "apply")
+	tell(p, api.Warning, "c", "careful")
+	tell(p, api.Stdout, "a", "two")
+	endWith(p, api.StackResult{Path: "b", Status: api.Succeeded})
+	endWith(p, api.StackResult{Path: "a", Status: api.Failed})
+	tell(p, api.PhaseEnded, "", "apply")
 	p.tick(time.Now())
-	tell(p, orchestrator.Notice, "", "between phases")
+	tell(p, api.Notice, "", "between phases")
 	wantText(t, e.String(), "apply: 8 stacks\n[b] open this page\n[c] Warning: careful\n[b] succeeded\n[a] one\n[a] two\n[a] failed\nbetween phases")
 }
 

@@ -7,21 +7,21 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/lists"
-	"github.com/terrace-iac/terrace/orchestrator"
 )
 
 // markdownMarker is the first line of a Markdown summary. A pipeline finds its comment by it.
 const markdownMarker = "<!-- terrace-summary -->"
 
-var statusSigns = map[orchestrator.Status]string{
-	orchestrator.Failed: "❌", orchestrator.Stopped: "✋", orchestrator.Blocked: "⛔", orchestrator.Cancelled: "⚪",
-	orchestrator.Deferred: "🟠", orchestrator.Planned: "🔵", orchestrator.Previewed: "🟣", orchestrator.Succeeded: "✅",
+var statusSigns = map[api.Status]string{
+	api.Failed: "❌", api.Stopped: "✋", api.Blocked: "⛔", api.Cancelled: "⚪",
+	api.Deferred: "🟠", api.Planned: "🔵", api.Previewed: "🟣", api.Succeeded: "✅",
 }
 
 // summaryMarkdown writes the parts in the order of their weight. Each has a share of the size
 // limit, so that no flood of one kind pushes out the others, and the diffs get what is left.
-func summaryMarkdown(r *orchestrator.Result) []byte {
+func summaryMarkdown(r *api.Result) []byte {
 	d, v := &document{}, verdictOf(r)
 	fmt.Fprintf(&d.text, "%s\n<!-- format_version %d -->\n## %s\n", markdownMarker, summaryVersion, strings.TrimSpace(statusSigns[v.like]+" "+mdProse(v.head)))
 	if v.detail != "" {
@@ -35,8 +35,8 @@ func summaryMarkdown(r *orchestrator.Result) []byte {
 		return d.bytes()
 	}
 	d.environments(r.Stacks)
-	active := lists.Filter(r.Stacks, func(s orchestrator.StackResult) bool {
-		return !atRest(s) && (s.Status != orchestrator.Succeeded || len(s.Changes) > 0 || s.OutputsChanged)
+	active := lists.Filter(r.Stacks, func(s api.StackResult) bool {
+		return !atRest(s) && (s.Status != api.Succeeded || len(s.Changes) > 0 || s.OutputsChanged)
 	})
 	if len(active) > 0 {
 		d.section("### What changes, and why\n\n", []string{causeGraph(active)}, "", 8000, "graph")
@@ -48,11 +48,11 @@ func summaryMarkdown(r *orchestrator.Result) []byte {
 }
 
 // byUrgency puts trouble first, and then the stacks that lose something.
-func byUrgency(a, b orchestrator.StackResult) int {
-	rank := func(s orchestrator.StackResult) int {
+func byUrgency(a, b api.StackResult) int {
+	rank := func(s api.StackResult) int {
 		counts := countActions(s)
 		return slices.Index([]bool{
-			s.Error != "", counts[orchestrator.Delete] > 0, counts[orchestrator.Replace] > 0, s.Status == orchestrator.Deferred, len(s.Changes) > 0, true,
+			s.Error != "", counts[api.Delete] > 0, counts[api.Replace] > 0, s.Status == api.Deferred, len(s.Changes) > 0, true,
 		}, true)
 	}
 	return cmp.Compare(rank(a), rank(b))
@@ -92,21 +92,21 @@ func (d *document) warnings(warnings []remark) {
 	d.section("### Warnings\n\n", items, "", 5000, "warning")
 }
 
-func (d *document) environments(stacks []orchestrator.StackResult) {
+func (d *document) environments(stacks []api.StackResult) {
 	var rows []string
-	for _, group := range groupStacks(stacks, func(s orchestrator.StackResult) string { return s.Environment }) {
+	for _, group := range groupStacks(stacks, func(s api.StackResult) string { return s.Environment }) {
 		// A deferred stack's changes rest on mocks, and a failed one's may not have happened.
-		counted := withStatus(group.stacks, orchestrator.Planned, orchestrator.Previewed, orchestrator.Succeeded, orchestrator.Stopped)
+		counted := withStatus(group.stacks, api.Planned, api.Previewed, api.Succeeded, api.Stopped)
 		rows = append(rows, mdRow(append([]string{mdProse(group.name), statusCounts(group.stacks)}, countCells(counted...)...)...))
 	}
 	d.section("### Environments\n\n| Environment | Stacks | Create | Update | Replace | Delete |\n|---|---|--:|--:|--:|--:|\n", rows, "", 4000, "environment")
 }
 
-func countCells(stacks ...orchestrator.StackResult) (cells []string) {
+func countCells(stacks ...api.StackResult) (cells []string) {
 	counts := countActions(stacks...)
 	for _, action := range actionOrder[:4] {
 		cell := ""
-		if n := counts[action]; n > 0 && (orchestrator.Change{Action: action}).Destructive() {
+		if n := counts[action]; n > 0 && (api.Change{Action: action}).Destructive() {
 			cell = "**" + strconv.Itoa(n) + "**"
 		} else if n > 0 {
 			cell = strconv.Itoa(n)
@@ -116,7 +116,7 @@ func countCells(stacks ...orchestrator.StackResult) (cells []string) {
 	return cells
 }
 
-func (d *document) stacks(stacks []orchestrator.StackResult) {
+func (d *document) stacks(stacks []api.StackResult) {
 	var rows []string
 	for _, s := range stacks {
 		result := strings.TrimSpace(statusSigns[s.Status] + " " + mdProse(string(s.Status)))
@@ -130,9 +130,9 @@ func (d *document) stacks(stacks []orchestrator.StackResult) {
 }
 
 // diffs gives short diffs all they need, and the long ones equal parts of the rest.
-func (d *document) diffs(stacks []orchestrator.StackResult) {
+func (d *document) diffs(stacks []api.StackResult) {
 	const head, least, frame = "\n### Diffs\n\n", 1200, 250
-	stacks = lists.Filter(stacks, func(s orchestrator.StackResult) bool { return planText(s.Diff) != "" })
+	stacks = lists.Filter(stacks, func(s api.StackResult) bool { return planText(s.Diff) != "" })
 	texts, sizes := make([][]string, len(stacks)), make([]int, len(stacks))
 	for i, s := range stacks {
 		texts[i] = markedAtMargin(diffLines(s.Diff))

@@ -6,26 +6,26 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/lists"
-	"github.com/terrace-iac/terrace/orchestrator"
 )
 
 // classMeanings say what the next apply would do about a finding.
-var classMeanings = map[orchestrator.DriftClass]string{
-	orchestrator.WouldRevert: "the next apply would undo it",
-	orchestrator.Silent:      "no plan shows it",
-	orchestrator.Ignored:     "it is under ignore_changes",
-	orchestrator.Unapplied:   "the code is ahead of the state",
+var classMeanings = map[api.DriftClass]string{
+	api.WouldRevert: "the next apply would undo it",
+	api.Silent:      "no plan shows it",
+	api.Ignored:     "it is under ignore_changes",
+	api.Unapplied:   "the code is ahead of the state",
 }
 
 // findings writes a drift result: by owner, then what no stack manages, then what is accepted.
-func (d *document) findings(r *orchestrator.Result) {
-	drifted := lists.Filter(r.Stacks, func(s orchestrator.StackResult) bool { return len(s.Drift) > 0 })
-	owners := groupStacks(drifted, func(s orchestrator.StackResult) string { return s.Owner })
+func (d *document) findings(r *api.Result) {
+	drifted := lists.Filter(r.Stacks, func(s api.StackResult) bool { return len(s.Drift) > 0 })
+	owners := groupStacks(drifted, func(s api.StackResult) string { return s.Owner })
 	slices.SortStableFunc(owners, func(a, b stackGroup) int { return cmp.Compare(cmp.Or(a.name, "\xff"), cmp.Or(b.name, "\xff")) })
 	var rows, items []string
 	for _, owner := range owners {
-		name, classes := cmp.Or(mdName(owner.name), "No owner"), map[orchestrator.DriftClass]int{}
+		name, classes := cmp.Or(mdName(owner.name), "No owner"), map[api.DriftClass]int{}
 		head := "\n### " + name + "\n"
 		for _, s := range owner.stacks {
 			for _, f := range s.Drift {
@@ -33,8 +33,8 @@ func (d *document) findings(r *orchestrator.Result) {
 				items, head = append(items, head+mdFinding(s.Path, f)), ""
 			}
 		}
-		rows = append(rows, mdRow(name, fmt.Sprint(len(owner.stacks)), fmt.Sprint(classes[orchestrator.WouldRevert]),
-			fmt.Sprint(classes[orchestrator.Silent]), fmt.Sprint(classes[orchestrator.Ignored]), fmt.Sprint(classes[orchestrator.Unapplied])))
+		rows = append(rows, mdRow(name, fmt.Sprint(len(owner.stacks)), fmt.Sprint(classes[api.WouldRevert]),
+			fmt.Sprint(classes[api.Silent]), fmt.Sprint(classes[api.Ignored]), fmt.Sprint(classes[api.Unapplied])))
 	}
 	d.section("| Owner | Stacks | Would revert | Silent | Ignored | Unapplied |\n|---|--:|--:|--:|--:|--:|\n", rows, "", 5000, "owner")
 	d.section("", items, "", d.room()*3/4, "finding")
@@ -47,7 +47,7 @@ func (d *document) findings(r *orchestrator.Result) {
 	d.accepted(r)
 }
 
-func mdFinding(stack string, f orchestrator.Finding) string {
+func mdFinding(stack string, f api.Finding) string {
 	text := fmt.Sprintf("\n**%s** in %s: %s", mdName(f.Address), mdName(stack), mdProse(string(f.Class)))
 	if meaning := classMeanings[f.Class]; meaning != "" {
 		text += " (" + meaning + ")"
@@ -71,7 +71,7 @@ func mdFinding(stack string, f orchestrator.Finding) string {
 	return text + mdRemedies(f.Remedies)
 }
 
-func mdRemedies(remedies []orchestrator.Remedy) string {
+func mdRemedies(remedies []api.Remedy) string {
 	var parts []string
 	for _, remedy := range remedies {
 		block, _ := mdBlock("text", cleanLines(strings.TrimRight(remedy.Text, "\n"), false), 3000)
@@ -83,7 +83,7 @@ func mdRemedies(remedies []orchestrator.Remedy) string {
 	return "\n" + mdFold("What to do", strings.Join(parts, "\n"))
 }
 
-func (d *document) accepted(r *orchestrator.Result) {
+func (d *document) accepted(r *api.Result) {
 	var outdated, rows []string
 	for _, line := range r.Outdated {
 		outdated = append(outdated, "- "+mdName(line)+"\n")

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/lists"
-	"github.com/terrace-iac/terrace/orchestrator"
 )
 
 // A drawing of more boxes or arrows than this cannot be read in a comment.
@@ -17,15 +17,15 @@ const (
 )
 
 // boxStyles set the text's colour too, so that they suit a light page and a dark one.
-var boxStyles = map[orchestrator.Status]string{
-	orchestrator.Failed: "fill:#fee2e2,stroke:#dc2626", orchestrator.Stopped: "fill:#fce7f3,stroke:#db2777",
-	orchestrator.Blocked: "fill:#f5f5f4,stroke:#78716c", orchestrator.Cancelled: "fill:#f5f5f4,stroke:#78716c",
-	orchestrator.Deferred: "fill:#fef3c7,stroke:#d97706", orchestrator.Planned: "fill:#dbeafe,stroke:#2563eb",
-	orchestrator.Previewed: "fill:#ede9fe,stroke:#7c3aed", orchestrator.Succeeded: "fill:#dcfce7,stroke:#16a34a",
+var boxStyles = map[api.Status]string{
+	api.Failed: "fill:#fee2e2,stroke:#dc2626", api.Stopped: "fill:#fce7f3,stroke:#db2777",
+	api.Blocked: "fill:#f5f5f4,stroke:#78716c", api.Cancelled: "fill:#f5f5f4,stroke:#78716c",
+	api.Deferred: "fill:#fef3c7,stroke:#d97706", api.Planned: "fill:#dbeafe,stroke:#2563eb",
+	api.Previewed: "fill:#ede9fe,stroke:#7c3aed", api.Succeeded: "fill:#dcfce7,stroke:#16a34a",
 }
 
 // causeGraph draws, in Mermaid, which stacks change because of which.
-func causeGraph(stacks []orchestrator.StackResult) string {
+func causeGraph(stacks []api.StackResult) string {
 	boxes, boxOf := causeBoxes(stacks), map[string]int{}
 	var out strings.Builder
 	for i, box := range boxes {
@@ -34,7 +34,7 @@ func causeGraph(stacks []orchestrator.StackResult) string {
 			boxOf[s.Path] = i
 		}
 	}
-	arrows := causeArrows(boxes, boxOf, !slices.ContainsFunc(stacks, func(s orchestrator.StackResult) bool { return len(s.Causes) > 0 }))
+	arrows := causeArrows(boxes, boxOf, !slices.ContainsFunc(stacks, func(s api.StackResult) bool { return len(s.Causes) > 0 }))
 	out.WriteString(strings.Join(arrows[:min(len(arrows), graphArrows)], ""))
 	for _, status := range statusOrder {
 		var ids []string
@@ -56,33 +56,33 @@ func causeGraph(stacks []orchestrator.StackResult) string {
 
 // causeBoxes gives each stack a box if they are few. Otherwise only the causes of the most others
 // have their own, and the rest share one for each environment and status.
-func causeBoxes(stacks []orchestrator.StackResult) []stackGroup {
+func causeBoxes(stacks []api.StackResult) []stackGroup {
 	effects := map[string]int{}
 	for _, s := range stacks {
 		for _, cause := range s.Causes {
 			effects[cause]++
 		}
 	}
-	ranked := slices.SortedStableFunc(slices.Values(stacks), func(a, b orchestrator.StackResult) int { return effects[b.Path] - effects[a.Path] })
+	ranked := slices.SortedStableFunc(slices.Values(stacks), func(a, b api.StackResult) int { return effects[b.Path] - effects[a.Path] })
 	if len(ranked) > graphBoxes {
-		ranked = lists.Filter(ranked[:graphBoxes/3], func(s orchestrator.StackResult) bool { return effects[s.Path] > 1 })
+		ranked = lists.Filter(ranked[:graphBoxes/3], func(s api.StackResult) bool { return effects[s.Path] > 1 })
 	}
-	return groupStacks(stacks, func(s orchestrator.StackResult) string {
-		if slices.ContainsFunc(ranked, func(own orchestrator.StackResult) bool { return own.Path == s.Path }) {
+	return groupStacks(stacks, func(s api.StackResult) string {
+		if slices.ContainsFunc(ranked, func(own api.StackResult) bool { return own.Path == s.Path }) {
 			return s.Path
 		}
 		return s.Environment + "\x00" + string(s.Status)
 	})
 }
 
-func boxLabel(stacks []orchestrator.StackResult) string {
+func boxLabel(stacks []api.StackResult) string {
 	first := stacks[0]
 	title, detail := first.Path, ""
 	if len(stacks) > 1 {
 		title = plural(len(stacks), "stack") + " in " + first.Environment
 	}
-	if first.Status == orchestrator.Planned || first.Status == orchestrator.Previewed || first.Status == orchestrator.Succeeded {
-		detail = changeCounts(first.Status == orchestrator.Succeeded, stacks...)
+	if first.Status == api.Planned || first.Status == api.Previewed || first.Status == api.Succeeded {
+		detail = changeCounts(first.Status == api.Succeeded, stacks...)
 	}
 	return mermaidText(clipStart(title, 80)) + "<br>" + mermaidText(cmp.Or(detail, string(first.Status)))
 }

@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/terrace-iac/terrace/orchestrator"
+	"github.com/terrace-iac/terrace/internal/api"
 )
 
 func TestMarkdown(t *testing.T) {
@@ -77,7 +77,7 @@ func TestMarkdownKeepsTextText(t *testing.T) {
 }
 
 func TestMarkdownFitsAComment(t *testing.T) {
-	results := rapid.Custom(func(t *rapid.T) *orchestrator.Result {
+	results := rapid.Custom(func(t *rapid.T) *api.Result {
 		r := sampleHostile(rapid.SampledFrom([]string{"plan", "apply", "drift"}).Draw(t, "command"))
 		long := strings.Repeat(hostileMix.Draw(t, "text"), rapid.SampledFrom([]int{1, 30}).Draw(t, "length"))
 		for i := range rapid.SampledFrom([]int{0, 10, 60}).Draw(t, "stacks") {
@@ -89,7 +89,7 @@ func TestMarkdownFitsAComment(t *testing.T) {
 		return r
 	})
 	cut := 0
-	seeded(t, 12, results, func(r *orchestrator.Result) {
+	seeded(t, 12, results, func(r *api.Result) {
 		text := string(rendered(t, ".md", r))
 		if cut += strings.Count(text, "Left out to fit"); len(text) > commentLimit || !utf8.ValidString(text) {
 			t.Errorf("%d bytes, valid: %t", len(text), utf8.ValidString(text))

@@ -4,13 +4,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/terrace-iac/terrace/orchestrator"
+	"github.com/terrace-iac/terrace/internal/api"
 )
 
 // Merge joins the results of several runs, such as shards or environments. A later result for a
 // stack takes the place of an earlier one. The command is the last one's, and the exit code the worst.
-func Merge(results []*orchestrator.Result) *orchestrator.Result {
-	merged := &orchestrator.Result{Stacks: []orchestrator.StackResult{}}
+func Merge(results []*api.Result) *api.Result {
+	merged := &api.Result{Stacks: []api.StackResult{}}
 	position := map[string]int{}
 	var errs []string
 	for _, r := range results {
@@ -45,7 +45,7 @@ func Merge(results []*orchestrator.Result) *orchestrator.Result {
 
 // gravity orders exit codes as a single run does: an interrupt, an error, a stop, changes, done.
 func gravity(code int) int {
-	order := []int{orchestrator.ExitDone, orchestrator.ExitChanges, orchestrator.ExitStopped, orchestrator.ExitError}
+	order := []int{api.ExitDone, api.ExitChanges, api.ExitStopped, api.ExitError}
 	if i := slices.Index(order, code); i >= 0 {
 		return i
 	}
@@ -54,7 +54,7 @@ func gravity(code int) int {
 
 func itself(text string) string { return text }
 
-func unmanagedKey(u orchestrator.Unmanaged) string { return u.Inventory + "\x00" + u.ID }
+func unmanagedKey(u api.Unmanaged) string { return u.Inventory + "\x00" + u.ID }
 
 // union adds the items that list lacks. An empty list stays apart from none, as it does in JSON.
 func union[T any](list, more []T, key func(T) string) []T {

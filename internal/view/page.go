@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/journal"
-	"github.com/terrace-iac/terrace/orchestrator"
 )
 
 //go:embed page/page.html page/page.css page/*.js
@@ -46,31 +46,31 @@ type pageData struct {
 	Remarks  []remark    `json:"remarks,omitempty"`
 	Critical []string    `json:"critical,omitempty"`
 
-	Meanings map[orchestrator.DriftClass]string `json:"meanings,omitempty"`
-	orchestrator.DriftReport
+	Meanings map[api.DriftClass]string `json:"meanings,omitempty"`
+	api.DriftReport
 }
 
 type pageStack struct {
-	Path        string                `json:"path"`
-	Environment string                `json:"environment"`
-	Owner       string                `json:"owner,omitempty"`
-	Upstreams   []string              `json:"upstreams,omitempty"`
-	Status      string                `json:"status"`
-	Outcome     string                `json:"outcome,omitempty"`
-	Reason      string                `json:"reason,omitempty"`
-	Causes      []string              `json:"causes,omitempty"`
-	Error       string                `json:"error,omitempty"`
-	Warnings    []string              `json:"warnings,omitempty"`
-	Changes     []orchestrator.Change `json:"changes,omitempty"`
-	Diff        string                `json:"diff,omitempty"`
-	Marks       string                `json:"marks,omitempty"`
-	Log         string                `json:"log,omitempty"`
-	Span        []int64               `json:"span,omitempty"`
+	Path        string       `json:"path"`
+	Environment string       `json:"environment"`
+	Owner       string       `json:"owner,omitempty"`
+	Upstreams   []string     `json:"upstreams,omitempty"`
+	Status      string       `json:"status"`
+	Outcome     string       `json:"outcome,omitempty"`
+	Reason      string       `json:"reason,omitempty"`
+	Causes      []string     `json:"causes,omitempty"`
+	Error       string       `json:"error,omitempty"`
+	Warnings    []string     `json:"warnings,omitempty"`
+	Changes     []api.Change `json:"changes,omitempty"`
+	Diff        string       `json:"diff,omitempty"`
+	Marks       string       `json:"marks,omitempty"`
+	Log         string       `json:"log,omitempty"`
+	Span        []int64      `json:"span,omitempty"`
 
-	orchestrator.StackDrift
+	api.StackDrift
 }
 
-func summaryHTML(r *orchestrator.Result) ([]byte, error) {
+func summaryHTML(r *api.Result) ([]byte, error) {
 	v := verdictOf(r)
 	data := pageData{
 		Command: oneLine(r.Command), Verdict: v.head, Detail: v.detail, Like: string(v.like), Started: r.Started, Took: r.Ended.Sub(r.Started).Milliseconds(),
@@ -94,7 +94,7 @@ func summaryHTML(r *orchestrator.Result) ([]byte, error) {
 	return data.render()
 }
 
-func newPageStack(s orchestrator.StackResult, began time.Time) pageStack {
+func newPageStack(s api.StackResult, began time.Time) pageStack {
 	stack := pageStack{
 		Path: oneLine(s.Path), Environment: oneLine(s.Environment), Owner: oneLine(s.Owner), Upstreams: names(s.Upstreams),
 		Status: oneLine(string(s.Status)), Outcome: stackOutcome(s), Reason: oneLine(s.Reason), Causes: names(s.Causes),
@@ -104,7 +104,7 @@ func newPageStack(s orchestrator.StackResult, began time.Time) pageStack {
 		stack.Warnings = append(stack.Warnings, cleanText(warning))
 	}
 	for _, c := range s.Changes {
-		stack.Changes = append(stack.Changes, orchestrator.Change{Address: oneLine(c.Address), Action: c.Action})
+		stack.Changes = append(stack.Changes, api.Change{Address: oneLine(c.Address), Action: c.Action})
 	}
 	if !s.Started.IsZero() {
 		stack.Span = []int64{s.Started.Sub(began).Milliseconds(), s.Ended.Sub(began).Milliseconds()}

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/lists"
-	"github.com/terrace-iac/terrace/orchestrator"
 )
 
 func TestPageScriptTypes(t *testing.T) {
@@ -154,7 +154,7 @@ func pageOf500(t *testing.T, b *browser) {
 	wantText(t, count(boxes)+" "+count(".dense"), "7 0")
 	b.click("#widen", 0)
 	b.choose("action", "delete")
-	deleting := lists.Filter(r.Stacks, func(s orchestrator.StackResult) bool { return countActions(s)[orchestrator.Delete] > 0 })
+	deleting := lists.Filter(r.Stacks, func(s api.StackResult) bool { return countActions(s)[api.Delete] > 0 })
 	wantText(t, count(boxes), fmt.Sprint(len(deleting)))
 }
 
@@ -188,11 +188,11 @@ func pagePolicy(t *testing.T, b *browser) {
 }
 
 func pageOfOddResults(t *testing.T, b *browser) {
-	b.open(t, rendered(t, ".html", &orchestrator.Result{Command: "plan", ExitCode: 1, Error: "a cycle: a -> b -> a"}), "")
+	b.open(t, rendered(t, ".html", &api.Result{Command: "plan", ExitCode: 1, Error: "a cycle: a -> b -> a"}), "")
 	b.press("ArrowDown", "Escape", "/", "Enter")
 	wantInOrder(t, b.each("body", "innerText"), "Plan failed", "a cycle: a -> b -> a")
-	b.open(t, rendered(t, ".html", &orchestrator.Result{Command: "plan", Stacks: []orchestrator.StackResult{
-		{Path: "a", Status: "later", Upstreams: []string{"b"}, Causes: []string{"b"}}, {Path: "b", Status: orchestrator.Planned, Upstreams: []string{"a"}, Causes: []string{"a"}},
+	b.open(t, rendered(t, ".html", &api.Result{Command: "plan", Stacks: []api.StackResult{
+		{Path: "a", Status: "later", Upstreams: []string{"b"}, Causes: []string{"b"}}, {Path: "b", Status: api.Planned, Upstreams: []string{"a"}, Causes: []string{"a"}},
 	}}), "#a")
 	wantText(t, b.each(boxes, "dataset.stack")+"; "+b.each("#panel h2", "innerText"), "b, a; a")
 }

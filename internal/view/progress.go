@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/terrace-iac/terrace/orchestrator"
+	"github.com/terrace-iac/terrace/internal/api"
 )
 
 const (
@@ -70,11 +70,11 @@ func (p *Progress) Notice(text string) {
 	p.hurried = true
 	p.releaseAll()
 	p.mu.Unlock()
-	p.Event(orchestrator.Event{Kind: orchestrator.Warning, Text: text})
+	p.Event(api.Event{Kind: api.Warning, Text: text})
 }
 
 // Event shows one event.
-func (p *Progress) Event(e orchestrator.Event) {
+func (p *Progress) Event(e api.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if e.Time.IsZero() {
@@ -82,27 +82,27 @@ func (p *Progress) Event(e orchestrator.Event) {
 	}
 	s := p.screen
 	switch e.Kind {
-	case orchestrator.PhaseStarted:
+	case api.PhaseStarted:
 		p.startPhase(e)
-	case orchestrator.PhaseEnded:
+	case api.PhaseEnded:
 		p.endPhase()
-	case orchestrator.StackStarted:
+	case api.StackStarted:
 		p.running = append(p.running, &runningStack{name: e.Stack, started: e.Time, pulsed: e.Time})
-	case orchestrator.StackStep:
+	case api.StackStep:
 		if stack := p.find(e.Stack); stack != nil {
 			stack.step, stack.latest = e.Text, ""
 		}
-	case orchestrator.StackEnded:
+	case api.StackEnded:
 		p.endStack(e.Result)
-	case orchestrator.Stdout, orchestrator.Stderr:
-		p.output(e.Stack, outputLine{text: e.Text, stderr: e.Kind == orchestrator.Stderr})
-	case orchestrator.Data:
+	case api.Stdout, api.Stderr:
+		p.output(e.Stack, outputLine{text: e.Text, stderr: e.Kind == api.Stderr})
+	case api.Data:
 		p.data(e.Stack, e.Text)
-	case orchestrator.Notice:
+	case api.Notice:
 		if !s.Quiet {
 			p.say(e.Stack, e.Text)
 		}
-	case orchestrator.Warning:
+	case api.Warning:
 		if !s.Silent {
 			p.say(e.Stack, s.paint(yellow, "Warning: ")+e.Text)
 		}
@@ -112,7 +112,7 @@ func (p *Progress) Event(e orchestrator.Event) {
 	}
 }
 
-func (p *Progress) startPhase(e orchestrator.Event) {
+func (p *Progress) startPhase(e api.Event) {
 	p.endPhase()
 	p.board = board{phase: e.Text, began: e.Time, total: len(e.Stacks)}
 	if p.single {
@@ -185,7 +185,7 @@ func (p *Progress) releaseAll() {
 	}
 }
 
-func (p *Progress) endStack(r *orchestrator.StackResult) {
+func (p *Progress) endStack(r *api.StackResult) {
 	if p.single || r == nil {
 		return
 	}
@@ -193,7 +193,7 @@ func (p *Progress) endStack(r *orchestrator.StackResult) {
 	if stack := p.find(r.Path); stack != nil {
 		held = stack.held
 	}
-	if p.screen.Terminal && r.Status == orchestrator.Succeeded && len(r.Changes) == 0 && !r.OutputsChanged {
+	if p.screen.Terminal && r.Status == api.Succeeded && len(r.Changes) == 0 && !r.OutputsChanged {
 		held = withoutIdleApply(held)
 	}
 	p.printBlock(r.Path, stackOutcome(*r), append(held, p.planOutput(r)...))
@@ -207,9 +207,9 @@ func (p *Progress) endStack(r *orchestrator.StackResult) {
 }
 
 // planOutput is what is worth showing of a stack's plan.
-func (p *Progress) planOutput(r *orchestrator.StackResult) []outputLine {
+func (p *Progress) planOutput(r *api.StackResult) []outputLine {
 	text := planText(r.Diff)
-	if r.Status == orchestrator.Unchanged {
+	if r.Status == api.Unchanged {
 		text = engineWarnings(text)
 	}
 	if p.phase != "plan" || text == "" {

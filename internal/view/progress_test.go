@@ -9,32 +9,32 @@ import (
 	"testing"
 	"time"
 
-	"github.com/terrace-iac/terrace/orchestrator"
+	"github.com/terrace-iac/terrace/internal/api"
 )
 
-func tell(p *Progress, kind orchestrator.EventKind, stack, text string) {
-	p.Event(orchestrator.Event{Kind: kind, Stack: stack, Text: text})
+func tell(p *Progress, kind api.EventKind, stack, text string) {
+	p.Event(api.Event{Kind: kind, Stack: stack, Text: text})
 }
 
 func startStacks(p *Progress, phase string, waiting int, stacks ...string) {
-	p.Event(orchestrator.Event{Kind: orchestrator.PhaseStarted, Text: phase, Stacks: append(make([]string, waiting), stacks...)})
+	p.Event(api.Event{Kind: api.PhaseStarted, Text: phase, Stacks: append(make([]string, waiting), stacks...)})
 	for _, stack := range stacks {
-		tell(p, orchestrator.StackStarted, stack, "")
-		tell(p, orchestrator.StackStep, stack, phase)
+		tell(p, api.StackStarted, stack, "")
+		tell(p, api.StackStep, stack, phase)
 	}
 }
 
-func endWith(p *Progress, r orchestrator.StackResult) {
-	p.Event(orchestrator.Event{Kind: orchestrator.StackEnded, Stack: r.Path, Result: &r})
+func endWith(p *Progress, r api.StackResult) {
+	p.Event(api.Event{Kind: api.StackEnded, Stack: r.Path, Result: &r})
 }
 
 // replay plays a result as a run in which each stack says its own name in every way.
-func replay(p *Progress, r *orchestrator.Result) {
+func replay(p *Progress, r *api.Result) {
 	defer p.Close()
 	startStacks(p, r.Command, len(r.Stacks))
 	for _, s := range r.Stacks {
-		for _, kind := range []orchestrator.EventKind{
-			orchestrator.StackStarted, orchestrator.StackStep, orchestrator.Stdout, orchestrator.Stderr, orchestrator.Notice, orchestrator.Warning,
+		for _, kind := range []api.EventKind{
+			api.StackStarted, api.StackStep, api.Stdout, api.Stderr, api.Notice, api.Warning,
 		} {
 			tell(p, kind, s.Path, s.Path)
 		}
@@ -42,7 +42,7 @@ func replay(p *Progress, r *orchestrator.Result) {
 	}
 }
 
-var created = []orchestrator.Change{{Address: "terraform_data.x", Action: orchestrator.Create}}
+var created = []api.Change{{Address: "terraform_data.x", Action: api.Create}}
 
 // twoApplies has two stacks that print in turns.
 func twoApplies(s *Screen) (stdout, stderr string) {
@@ -51,12 +51,12 @@ func twoApplies(s *Screen) (stdout, stderr string) {
 	p := s.Progress(false)
 	startStacks(p, "apply", 0, "a", "b")
 	for _, text := range []string{"one", "two"} {
-		tell(p, orchestrator.Stdout, "a", text)
-		tell(p, orchestrator.Stdout, "b", text)
+		tell(p, api.Stdout, "a", text)
+		tell(p, api.Stdout, "b", text)
 	}
-	tell(p, orchestrator.Stderr, "b", "oops")
-	endWith(p, orchestrator.StackResult{Path: "b", Status: orchestrator.Failed, Reason: "the cause", Error: "the cause"})
-	endWith(p, orchestrator.StackResult{Path: "a", Status: orchestrator.Succeeded, Changes: created})
+	tell(p, api.Stderr, "b", "oops")
+	endWith(p, api.StackResult{Path: "b", Status: api.Failed, Reason: "the cause", Error: "the cause"})
+	endWith(p, api.StackResult{Path: "a", Status: api.Succeeded, Changes: created})
 	p.Close()
 	return regexp.MustCompile(`:\d+:`).ReplaceAllString(out.String(), ":TIME:"), notes.String()
 }
@@ -109,7 +109,7 @@ func TestHeldLinesAreNotLost(t *testing.T) {
 			p := (&Screen{Stdout: out, Stderr: out, Env: map[string]string{"GITHUB_ACTIONS": "true"}}).Progress(false)
 			defer p.Close()
 			startStacks(p, "apply", 0, "db")
-			tell(p, orchestrator.Stdout, "db", "Still creating")
+			tell(p, api.Stdout, "db", "Still creating")
 			wantNone(t, out.String(), "Still creating")
 			then(p)
 			wantInOrder(t, out.String(), "[db] ", "Still creating")
@@ -122,12 +122,12 @@ func TestPlanOutput(t *testing.T) {
 	var out, notes bytes.Buffer
 	p := (&Screen{Stdout: &out, Stderr: &notes}).Progress(false)
 	startStacks(p, "plan", 4)
-	endWith(p, orchestrator.StackResult{Path: "a", Status: orchestrator.Unchanged, Diff: quiet})
-	endWith(p, orchestrator.StackResult{Path: "b", Status: orchestrator.Unchanged, Diff: quiet + "\n\nWarning: Old\n\nUse the new."})
-	endWith(p, orchestrator.StackResult{Path: "c", Status: orchestrator.Unchanged, Diff: quiet + "\n\x1b[33m╷\x1b[0m\n\x1b[33m│\x1b[0m \x1b[1mWarning: \x1b[0mOld\n╵"})
-	endWith(p, orchestrator.StackResult{Path: "d", Status: orchestrator.Stopped, Diff: "x.y: Refreshing state... [id=1]\n\n  # denied"})
+	endWith(p, api.StackResult{Path: "a", Status: api.Unchanged, Diff: quiet})
+	endWith(p, api.StackResult{Path: "b", Status: api.Unchanged, Diff: quiet + "\n\nWarning: Old\n\nUse the new."})
+	endWith(p, api.StackResult{Path: "c", Status: api.Unchanged, Diff: quiet + "\n\x1b[33m╷\x1b[0m\n\x1b[33m│\x1b[0m \x1b[1mWarning: \x1b[0mOld\n╵"})
+	endWith(p, api.StackResult{Path: "d", Status: api.Stopped, Diff: "x.y: Refreshing state... [id=1]\n\n  # denied"})
 	startStacks(p, "apply", 1)
-	endWith(p, orchestrator.StackResult{Path: "d", Status: orchestrator.Succeeded, Diff: "  # seen at the review"})
+	endWith(p, api.StackResult{Path: "d", Status: api.Succeeded, Diff: "  # seen at the review"})
 	wantText(t, out.String(), "[b] Warning: Old\n[b]\n[b] Use the new.\n[c] ╷\n[c] │ Warning: Old\n[c] ╵\n[d]   # denied\n")
 	wantInOrder(t, notes.String(), "plan: 4 stacks\n[a] unchanged\n[b] unchanged\n")
 }
@@ -139,7 +139,7 @@ func TestConcurrentLinesStayWhole(t *testing.T) {
 	for _, stack := range strings.Split("abcdefgh", "") {
 		group.Go(func() {
 			for range 50 {
-				tell(p, orchestrator.Stdout, stack, stack+"\n"+stack)
+				tell(p, api.Stdout, stack, stack+"\n"+stack)
 			}
 		})
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/terrace-iac/terrace/orchestrator"
+	"github.com/terrace-iac/terrace/internal/api"
 )
 
 // A reportRow is a stack in Terragrunt's run report, whose fields and words scripts rely on.
@@ -22,7 +22,7 @@ type reportRow struct {
 }
 
 // Report renders a result as for --report-file. format is "json" or "csv".
-func Report(format string, r *orchestrator.Result) ([]byte, error) {
+func Report(format string, r *api.Result) ([]byte, error) {
 	rows := make([]reportRow, len(r.Stacks))
 	for i, stack := range r.Stacks {
 		rows[i] = newReportRow(r, stack)
@@ -51,16 +51,16 @@ func asText(cell string) string {
 	return cell
 }
 
-func newReportRow(r *orchestrator.Result, stack orchestrator.StackResult) reportRow {
+func newReportRow(r *api.Result, stack api.StackResult) reportRow {
 	row := reportRow{Name: stack.Path, Started: cmp.Or(stack.Started, r.Ended), Ended: cmp.Or(stack.Ended, r.Ended), Result: "succeeded", Cmd: r.Command}
 	switch {
-	case stack.Status == orchestrator.Failed || stack.Status == orchestrator.Stopped:
+	case stack.Status == api.Failed || stack.Status == api.Stopped:
 		row.Result, row.Reason, row.Cause = "failed", "run error", stack.Error
-	case stack.Status == orchestrator.Blocked:
+	case stack.Status == api.Blocked:
 		row.Result, row.Reason, row.Cause = "early exit", "ancestor error", strings.Join(stack.Causes, ", ")
-	case stack.Status == orchestrator.Cancelled:
+	case stack.Status == api.Cancelled:
 		row.Result = "early exit"
-	case stack.Status == orchestrator.Skipped:
+	case stack.Status == api.Skipped:
 		row.Result, row.Reason = "excluded", "exclude block"
 	case stack.Ignored != "":
 		row.Reason, row.Cause = "error ignored", stack.Ignored

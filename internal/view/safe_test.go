@@ -12,8 +12,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/journal"
-	"github.com/terrace-iac/terrace/orchestrator"
 )
 
 // seeded runs a property on the same inputs each time.
@@ -74,7 +74,7 @@ func TestEveryTextViewIsHarmless(t *testing.T) {
 			s.Notice(text)
 			s.Warning(text)
 			s.Error(errors.New(text))
-			must(t, s.History([]*journal.Run{{User: text, Stacks: []journal.Stack{{Path: text, Changes: []journal.Change{{Address: text}}}}}}, false))
+			must(t, s.History([]*journal.Run{{User: text, Stacks: []journal.Stack{{Path: text, Changes: []api.Change{{Address: text}}}}}}, false))
 			entries = append(entries, Listed{Path: text, Environment: text, Dependencies: hostileTexts})
 		}
 		for _, format := range []string{"text", "long", "tree", "dag-tree", "dot", "mermaid"} {
@@ -87,13 +87,13 @@ func TestEveryTextViewIsHarmless(t *testing.T) {
 func TestDataKeepsItsValue(t *testing.T) {
 	var out, notes bytes.Buffer
 	p := (&Screen{Stdout: &out, Stderr: &notes}).Progress(false)
-	p.Event(orchestrator.Event{Kind: orchestrator.Data, Stack: "a", Text: `{"x": "###[error] ##vso[y]"}`})
+	p.Event(api.Event{Kind: api.Data, Stack: "a", Text: `{"x": "###[error] ##vso[y]"}`})
 	wantHarmless(t, out.String())
 	var got struct{ X string }
 	must(t, json.Unmarshal(out.Bytes(), &got))
 	wantText(t, got.X+notes.String(), "###[error] ##vso[y][a]\n")
 
 	out.Reset()
-	p.Event(orchestrator.Event{Kind: orchestrator.Data, Stack: "a", Text: "raw\r\x00##"})
+	p.Event(api.Event{Kind: api.Data, Stack: "a", Text: "raw\r\x00##"})
 	wantText(t, out.String(), "raw\r\x00##")
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/terrace-iac/terrace/orchestrator"
+	"github.com/terrace-iac/terrace/internal/api"
 )
 
 var sampleStart = time.Date(2026, 3, 2, 9, 30, 0, 0, time.UTC)
@@ -30,63 +30,63 @@ OpenTofu will perform the following actions:
 Plan: 0 to add, 0 to change, 1 to destroy.`
 
 // samplePlan has net upstream of db and dns, and db of app.
-func samplePlan() *orchestrator.Result {
-	return &orchestrator.Result{Command: "plan", ExitCode: 2, Started: second(0), Ended: second(9), Stacks: []orchestrator.StackResult{
-		{Path: "net", Environment: "shared", Owner: "@platform", Status: orchestrator.Planned, Diff: sampleDiff, Started: second(0), Ended: second(2),
-			Changes: []orchestrator.Change{{Address: "terraform_data.vpc", Action: orchestrator.Replace}, {Address: "terraform_data.old", Action: orchestrator.Delete}}},
-		{Path: "dns", Environment: "shared", Upstreams: []string{"net"}, Status: orchestrator.Unchanged, Started: second(2), Ended: second(3)},
-		{Path: "prod/db", Environment: "prod", Upstreams: []string{"net"}, Status: orchestrator.Previewed, Started: second(2), Ended: second(6),
+func samplePlan() *api.Result {
+	return &api.Result{Command: "plan", ExitCode: 2, Started: second(0), Ended: second(9), Stacks: []api.StackResult{
+		{Path: "net", Environment: "shared", Owner: "@platform", Status: api.Planned, Diff: sampleDiff, Started: second(0), Ended: second(2),
+			Changes: []api.Change{{Address: "terraform_data.vpc", Action: api.Replace}, {Address: "terraform_data.old", Action: api.Delete}}},
+		{Path: "dns", Environment: "shared", Upstreams: []string{"net"}, Status: api.Unchanged, Started: second(2), Ended: second(3)},
+		{Path: "prod/db", Environment: "prod", Upstreams: []string{"net"}, Status: api.Previewed, Started: second(2), Ended: second(6),
 			Reason: "vpc_id comes from net", Causes: []string{"net"}, Warnings: []string{"This reverts a change made by hand."},
-			Changes: []orchestrator.Change{{Address: "terraform_data.db", Action: orchestrator.Update}}},
-		{Path: "prod/app", Environment: "prod", Upstreams: []string{"prod/db", "dns"}, Status: orchestrator.Deferred, Started: second(6), Ended: second(9),
+			Changes: []api.Change{{Address: "terraform_data.db", Action: api.Update}}},
+		{Path: "prod/app", Environment: "prod", Upstreams: []string{"prod/db", "dns"}, Status: api.Deferred, Started: second(6), Ended: second(9),
 			Reason: "hosts comes from prod/db, and count must be known first", Causes: []string{"prod/db"}},
 	}}
 }
 
-func sampleFindings() *orchestrator.Result {
-	finding := func(address string, class orchestrator.DriftClass) []orchestrator.Finding {
-		return []orchestrator.Finding{{
-			Address: address, Class: class, Detail: "changed outside", Attributes: []orchestrator.Attribute{{Path: "port", Before: "443", After: "22"}},
-			Remedies: []orchestrator.Remedy{{Title: "Undo it", Text: "terrace apply -target=" + address}},
+func sampleFindings() *api.Result {
+	finding := func(address string, class api.DriftClass) []api.Finding {
+		return []api.Finding{{
+			Address: address, Class: class, Detail: "changed outside", Attributes: []api.Attribute{{Path: "port", Before: "443", After: "22"}},
+			Remedies: []api.Remedy{{Title: "Undo it", Text: "terrace apply -target=" + address}},
 		}}
 	}
-	stack := func(path, owner string, drift orchestrator.StackDrift) orchestrator.StackResult {
-		return orchestrator.StackResult{Path: path, Environment: "prod", Owner: owner, Status: orchestrator.Unchanged, StackDrift: drift}
+	stack := func(path, owner string, drift api.StackDrift) api.StackResult {
+		return api.StackResult{Path: path, Environment: "prod", Owner: owner, Status: api.Unchanged, StackDrift: drift}
 	}
-	return &orchestrator.Result{Command: "drift", ExitCode: 2, Started: second(0), Ended: second(5),
-		Stacks: []orchestrator.StackResult{
-			stack("stray", "", orchestrator.StackDrift{Drift: finding("aws_sqs_queue.jobs", orchestrator.Unapplied)}),
-			stack("db", "@sre", orchestrator.StackDrift{Drift: finding("aws_security_group.db", orchestrator.WouldRevert), Accepted: finding("aws_instance.known", orchestrator.Ignored)}),
-			stack("web", "@apps", orchestrator.StackDrift{Drift: finding("aws_instance.web", orchestrator.Silent)}),
-			stack("quiet", "@apps", orchestrator.StackDrift{Drift: []orchestrator.Finding{}}),
+	return &api.Result{Command: "drift", ExitCode: 2, Started: second(0), Ended: second(5),
+		Stacks: []api.StackResult{
+			stack("stray", "", api.StackDrift{Drift: finding("aws_sqs_queue.jobs", api.Unapplied)}),
+			stack("db", "@sre", api.StackDrift{Drift: finding("aws_security_group.db", api.WouldRevert), Accepted: finding("aws_instance.known", api.Ignored)}),
+			stack("web", "@apps", api.StackDrift{Drift: finding("aws_instance.web", api.Silent)}),
+			stack("quiet", "@apps", api.StackDrift{Drift: []api.Finding{}}),
 		},
-		DriftReport: orchestrator.DriftReport{
-			Unmanaged:         []orchestrator.Unmanaged{{ID: "vol-1", Inventory: "aws", Remedies: []orchestrator.Remedy{{Title: "Import it", Text: "import {\n  id = \"vol-1\"\n}"}}}},
-			AcceptedUnmanaged: []orchestrator.Unmanaged{{ID: "vol-2", Inventory: "aws"}},
+		DriftReport: api.DriftReport{
+			Unmanaged:         []api.Unmanaged{{ID: "vol-1", Inventory: "aws", Remedies: []api.Remedy{{Title: "Import it", Text: "import {\n  id = \"vol-1\"\n}"}}}},
+			AcceptedUnmanaged: []api.Unmanaged{{ID: "vol-2", Inventory: "aws"}},
 			Outdated:          []string{"db aws_instance.gone"},
 		}}
 }
 
 // sampleEstate is a plan of n stacks: three shared ones, and services of four stacks in three environments.
-func sampleEstate(n int) *orchestrator.Result {
+func sampleEstate(n int) *api.Result {
 	random := rand.New(rand.NewPCG(1, 2))
-	r := &orchestrator.Result{Command: "plan", Started: sampleStart}
+	r := &api.Result{Command: "plan", Started: sampleStart}
 	add := func(path, environment string, changes bool, upstreams ...string) {
-		s := orchestrator.StackResult{Path: path, Environment: environment, Upstreams: upstreams, Status: orchestrator.Unchanged, Started: second(len(r.Stacks) / 3)}
+		s := api.StackResult{Path: path, Environment: environment, Upstreams: upstreams, Status: api.Unchanged, Started: second(len(r.Stacks) / 3)}
 		for _, name := range upstreams {
 			upstream := r.Stack(name)
 			if upstream.Ended.After(s.Started) {
 				s.Started = upstream.Ended
 			}
 			if upstream.Status.Pending() && random.IntN(2) == 0 {
-				s.Status, s.Causes, s.Reason = orchestrator.Previewed, []string{name}, "private_subnet_ids, security_group_id, endpoint, 2 more come from "+name
+				s.Status, s.Causes, s.Reason = api.Previewed, []string{name}, "private_subnet_ids, security_group_id, endpoint, 2 more come from "+name
 			}
 		}
-		if changes && s.Status == orchestrator.Unchanged {
-			s.Status = orchestrator.Planned
+		if changes && s.Status == api.Unchanged {
+			s.Status = api.Planned
 		}
 		for i := 0; s.Status.Pending() && i < 1+random.IntN(4); i++ {
-			s.Changes = append(s.Changes, orchestrator.Change{Address: fmt.Sprintf("module.main.aws_instance.node[%d]", i), Action: actionOrder[random.IntN(7)%4]})
+			s.Changes = append(s.Changes, api.Change{Address: fmt.Sprintf("module.main.aws_instance.node[%d]", i), Action: actionOrder[random.IntN(7)%4]})
 			s.Diff += strings.Repeat(strings.Join(diffLines(sampleDiff), "\n")+"\n", 4)
 		}
 		if s.Ended = s.Started.Add(time.Duration(2+random.IntN(20)) * time.Second); s.Ended.After(r.Ended) {
@@ -118,23 +118,23 @@ var hostileTexts = []string{
 }
 
 // sampleHostile has each hostile text in every place that takes a user's text.
-func sampleHostile(command string) *orchestrator.Result {
-	r := &orchestrator.Result{Command: command, Started: second(0), Ended: second(99), Warnings: hostileTexts, Error: strings.Join(hostileTexts, "\n")}
+func sampleHostile(command string) *api.Result {
+	r := &api.Result{Command: command, Started: second(0), Ended: second(99), Warnings: hostileTexts, Error: strings.Join(hostileTexts, "\n")}
 	for i, text := range hostileTexts {
-		remedies := []orchestrator.Remedy{{Title: text, Text: text}}
-		findings := []orchestrator.Finding{{Address: text, Class: orchestrator.DriftClass(text), Detail: text, Remedies: remedies,
-			Attributes: []orchestrator.Attribute{{Path: text, Before: text, After: text}}}}
-		s := orchestrator.StackResult{Path: text, Environment: text, Owner: text, Status: orchestrator.Planned, Reason: text, Diff: text, Warnings: []string{text},
-			Changes: []orchestrator.Change{{Address: text, Action: orchestrator.Delete}}, Started: second(i), Ended: second(i + 1)}
+		remedies := []api.Remedy{{Title: text, Text: text}}
+		findings := []api.Finding{{Address: text, Class: api.DriftClass(text), Detail: text, Remedies: remedies,
+			Attributes: []api.Attribute{{Path: text, Before: text, After: text}}}}
+		s := api.StackResult{Path: text, Environment: text, Owner: text, Status: api.Planned, Reason: text, Diff: text, Warnings: []string{text},
+			Changes: []api.Change{{Address: text, Action: api.Delete}}, Started: second(i), Ended: second(i + 1)}
 		if i > 0 {
 			s.Upstreams, s.Causes, s.Reason = hostileTexts[i-1:i], hostileTexts[i-1:i], text+" comes from "+hostileTexts[i-1]
 		}
 		if i%2 == 1 {
-			s.Status, s.Error = orchestrator.Failed, text
+			s.Status, s.Error = api.Failed, text
 		}
 		if command == "drift" {
 			s.Drift, s.Accepted, r.Outdated = findings, findings, hostileTexts
-			r.Unmanaged = append(r.Unmanaged, orchestrator.Unmanaged{ID: text, Inventory: text, Remedies: remedies})
+			r.Unmanaged = append(r.Unmanaged, api.Unmanaged{ID: text, Inventory: text, Remedies: remedies})
 		}
 		r.Stacks = append(r.Stacks, s)
 	}
@@ -148,7 +148,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func rendered(t *testing.T, name string, r *orchestrator.Result) []byte {
+func rendered(t *testing.T, name string, r *api.Result) []byte {
 	t.Helper()
 	data, err := SummaryFile(name, r)
 	must(t, err)

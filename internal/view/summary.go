@@ -6,15 +6,15 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/lists"
-	"github.com/terrace-iac/terrace/orchestrator"
 )
 
 // longTable is the number of stacks past which those at rest go first, so that the others stay in sight.
 const longTable = 40
 
 // Summary prints what a run deletes or replaces, a table of its stacks, its warnings and the verdict.
-func (s *Screen) Summary(to io.Writer, r *orchestrator.Result) {
+func (s *Screen) Summary(to io.Writer, r *api.Result) {
 	if len(r.Stacks) == 0 {
 		if r.Error == "" {
 			s.Notice("No stack is selected.")
@@ -35,7 +35,7 @@ func (s *Screen) Summary(to io.Writer, r *orchestrator.Result) {
 	s.write(to, "\n"+strings.Join(parts, "\n")+"\n"+s.verdictLine(r, columns)+"\n")
 }
 
-func (s *Screen) verdictLine(r *orchestrator.Result, columns int) string {
+func (s *Screen) verdictLine(r *api.Result, columns int) string {
 	v := verdictOf(r)
 	line := withDetail(s.paint(bold+";"+statusStyle(v.like), v.head), v.detail)
 	if took := " (" + duration(r.Ended.Sub(r.Started)) + ")"; r.Ended.After(r.Started) && textWidth(line+took) <= columns {
@@ -64,9 +64,9 @@ func (s *Screen) lossTable(list lossList, columns int) string {
 }
 
 // stackTable puts a reason in its stack's row where it fits, and else below. A later row may point there.
-func (s *Screen) stackTable(stacks []orchestrator.StackResult, columns int) string {
+func (s *Screen) stackTable(stacks []api.StackResult, columns int) string {
 	if len(stacks) > longTable {
-		stacks = slices.Concat(lists.Filter(stacks, atRest), lists.Filter(stacks, func(s orchestrator.StackResult) bool { return !atRest(s) }))
+		stacks = slices.Concat(lists.Filter(stacks, atRest), lists.Filter(stacks, func(s api.StackResult) bool { return !atRest(s) }))
 	}
 	rows := [][]string{{"STACK", "RESULT", "ADD", "CHANGE", "DELETE", "TIME"}}
 	for _, stack := range stacks {
@@ -101,7 +101,7 @@ func (s *Screen) stackTable(stacks []orchestrator.StackResult, columns int) stri
 	return out.String()
 }
 
-func (s *Screen) stackRow(stack orchestrator.StackResult) []string {
+func (s *Screen) stackRow(stack api.StackResult) []string {
 	count := func(how style, n int) string {
 		if n == 0 {
 			how = faint
@@ -117,7 +117,7 @@ func (s *Screen) stackRow(stack orchestrator.StackResult) []string {
 }
 
 // rowNote explains a stack's row: its reason, or changes that the three counts do not show.
-func rowNote(stack orchestrator.StackResult) string {
+func rowNote(stack api.StackResult) string {
 	switch add, change, remove := stack.Counts(); {
 	case stack.Error != "":
 		return ""
@@ -126,7 +126,7 @@ func rowNote(stack orchestrator.StackResult) string {
 	case len(stack.Drift) > 0:
 		return findingCounts(stack)
 	case add+change+remove == 0:
-		return changeCounts(stack.Status == orchestrator.Succeeded, stack)
+		return changeCounts(stack.Status == api.Succeeded, stack)
 	}
 	return ""
 }
@@ -153,7 +153,7 @@ func (s *Screen) remarkTitle(how style, m remark, columns int) string {
 }
 
 // Failures prints the cause of each failure and stop, once.
-func (s *Screen) Failures(r *orchestrator.Result, single bool) {
+func (s *Screen) Failures(r *api.Result, single bool) {
 	columns, _ := s.size()
 	for _, failure := range failuresOf(r) {
 		if single || len(failure.Stacks) == 0 {
@@ -165,7 +165,7 @@ func (s *Screen) Failures(r *orchestrator.Result, single bool) {
 }
 
 // Bundle prints a saved plan for review.
-func (s *Screen) Bundle(r *orchestrator.Result) {
+func (s *Screen) Bundle(r *api.Result) {
 	p := s.Progress(false)
 	defer p.Close()
 	p.phase = "plan"

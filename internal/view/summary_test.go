@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/terrace-iac/terrace/orchestrator"
+	"github.com/terrace-iac/terrace/internal/api"
 )
 
-func summaryIn(columns int, r *orchestrator.Result) string {
+func summaryIn(columns int, r *api.Result) string {
 	var out bytes.Buffer
 	s := &Screen{Stderr: &out, window: func() (int, int) { return columns, 24 }}
 	s.Summary(&out, r)
@@ -38,15 +38,15 @@ Changes in 3 of 4 stacks (1 deferred): 1 to update, 1 to replace, 1 to delete
 }
 
 func TestSummaryOfAFailedApply(t *testing.T) {
-	deletes := func(name string) []orchestrator.Change {
-		return []orchestrator.Change{{Address: name, Action: orchestrator.Delete}}
+	deletes := func(name string) []api.Change {
+		return []api.Change{{Address: name, Action: api.Delete}}
 	}
-	text := summaryIn(100, &orchestrator.Result{Command: "apply", ExitCode: 1, Stacks: []orchestrator.StackResult{
-		{Path: "a", Status: orchestrator.Stopped, Changes: deletes("x.kept"), Error: "it is protected"},
-		{Path: "b", Status: orchestrator.Failed, Changes: deletes("x.maybe"), Reason: "No credentials", Error: "Error: No credentials"},
-		{Path: "c", Status: orchestrator.Failed, Reason: "No credentials", Error: "Error: No credentials"},
-		{Path: "d", Status: orchestrator.Succeeded, Changes: deletes("x.gone")},
-		{Path: "e", Status: orchestrator.Succeeded, Changes: []orchestrator.Change{{Address: "x.y", Action: orchestrator.Import}}},
+	text := summaryIn(100, &api.Result{Command: "apply", ExitCode: 1, Stacks: []api.StackResult{
+		{Path: "a", Status: api.Stopped, Changes: deletes("x.kept"), Error: "it is protected"},
+		{Path: "b", Status: api.Failed, Changes: deletes("x.maybe"), Reason: "No credentials", Error: "Error: No credentials"},
+		{Path: "c", Status: api.Failed, Reason: "No credentials", Error: "Error: No credentials"},
+		{Path: "d", Status: api.Succeeded, Changes: deletes("x.gone")},
+		{Path: "e", Status: api.Succeeded, Changes: []api.Change{{Address: "x.y", Action: api.Import}}},
 	}})
 	wantInOrder(t, text, "Deleted or replaced:", "x.gone", "did not finish:", "x.maybe", "Deletes or replaces:", "x.kept", "STACK", "1 imported",
 		"Apply failed: 2 failed, 1 stopped, 2 succeeded\n", "Stopped in a:\n  it is protected", "Error in b, c:\n  No credentials")
@@ -73,8 +73,8 @@ func TestLargeSummaryFits(t *testing.T) {
 
 func TestALongReasonIsGivenOnce(t *testing.T) {
 	const reason = "subnets, vpc come from infra/vpc; zone comes from infra/dns"
-	r := &orchestrator.Result{Command: "plan", Stacks: []orchestrator.StackResult{
-		{Path: "a", Status: orchestrator.Previewed, Reason: reason}, {Path: "b", Status: orchestrator.Unchanged}, {Path: "c", Status: orchestrator.Previewed, Reason: reason},
+	r := &api.Result{Command: "plan", Stacks: []api.StackResult{
+		{Path: "a", Status: api.Previewed, Reason: reason}, {Path: "b", Status: api.Unchanged}, {Path: "c", Status: api.Previewed, Reason: reason},
 	}}
 	wantInOrder(t, summaryIn(80, r), "\na ", "\n    "+reason+"\nb ", "\nc ", "  same reason as a\n")
 	wantInOrder(t, summaryIn(50, r), "\na ", "\n    subnets", "\nc ", "\n    subnets")
@@ -82,7 +82,7 @@ func TestALongReasonIsGivenOnce(t *testing.T) {
 
 func TestIgnoredIsNoDrift(t *testing.T) {
 	r := sampleFindings()
-	r.Stacks[0].Drift[0].Class = orchestrator.Ignored
+	r.Stacks[0].Drift[0].Class = api.Ignored
 	v := verdictOf(r)
 	wantText(t, withDetail(v.head, v.detail), "Drift in 2 of 4 stacks: 2 findings, 1 unmanaged, 1 ignored, 2 accepted")
 	wantText(t, rowNote(r.Stacks[0]), "1 ignored")
@@ -93,23 +93,23 @@ func TestVerdict(t *testing.T) {
 	for _, c := range []struct {
 		command  string
 		exitCode int
-		statuses []orchestrator.Status
+		statuses []api.Status
 		want     string
 	}{
-		{"plan", 0, []orchestrator.Status{"unchanged", "unchanged"}, "Nothing to change in 2 stacks"},
-		{"plan", 0, []orchestrator.Status{"unchanged", "skipped"}, "Nothing to do: 1 unchanged, 1 skipped"},
-		{"plan", 0, []orchestrator.Status{"unchanged", "deferred"}, "Changes in 1 of 2 stacks (1 deferred)"},
-		{"plan", 1, []orchestrator.Status{"unchanged"}, "Plan failed: 1 unchanged"},
+		{"plan", 0, []api.Status{"unchanged", "unchanged"}, "Nothing to change in 2 stacks"},
+		{"plan", 0, []api.Status{"unchanged", "skipped"}, "Nothing to do: 1 unchanged, 1 skipped"},
+		{"plan", 0, []api.Status{"unchanged", "deferred"}, "Changes in 1 of 2 stacks (1 deferred)"},
+		{"plan", 1, []api.Status{"unchanged"}, "Plan failed: 1 unchanged"},
 		{"plan", 0, nil, "No stack is selected"},
-		{"apply", 0, []orchestrator.Status{"succeeded"}, "Apply done in 1 stack"},
-		{"apply", 3, []orchestrator.Status{"planned"}, "Apply stopped for a person: 1 planned"},
-		{"apply", 130, []orchestrator.Status{"succeeded", "cancelled"}, "Apply interrupted: 1 cancelled, 1 succeeded"},
-		{"drift", 0, []orchestrator.Status{"unchanged"}, "No drift in 1 stack"},
-		{"drift", 1, []orchestrator.Status{"failed"}, "Drift check failed: 1 failed"},
+		{"apply", 0, []api.Status{"succeeded"}, "Apply done in 1 stack"},
+		{"apply", 3, []api.Status{"planned"}, "Apply stopped for a person: 1 planned"},
+		{"apply", 130, []api.Status{"succeeded", "cancelled"}, "Apply interrupted: 1 cancelled, 1 succeeded"},
+		{"drift", 0, []api.Status{"unchanged"}, "No drift in 1 stack"},
+		{"drift", 1, []api.Status{"failed"}, "Drift check failed: 1 failed"},
 	} {
-		r := &orchestrator.Result{Command: c.command, ExitCode: c.exitCode}
+		r := &api.Result{Command: c.command, ExitCode: c.exitCode}
 		for _, status := range c.statuses {
-			r.Stacks = append(r.Stacks, orchestrator.StackResult{Status: status})
+			r.Stacks = append(r.Stacks, api.StackResult{Status: status})
 		}
 		v := verdictOf(r)
 		wantText(t, withDetail(v.head, v.detail), c.want)

@@ -3,14 +3,14 @@ package view
 import (
 	"slices"
 
-	"github.com/terrace-iac/terrace/orchestrator"
+	"github.com/terrace-iac/terrace/internal/api"
 )
 
 // criticalPath returns the chain of stacks that the run's end waited for, in the order in which
 // they ran: the last to end, the last to end of those that it had to follow, and so on.
-func criticalPath(stacks []orchestrator.StackResult) []string {
-	byPath, upstreams, downstreams := map[string]*orchestrator.StackResult{}, map[string][]string{}, map[string][]string{}
-	var last *orchestrator.StackResult
+func criticalPath(stacks []api.StackResult) []string {
+	byPath, upstreams, downstreams := map[string]*api.StackResult{}, map[string][]string{}, map[string][]string{}
+	var last *api.StackResult
 	for i, s := range stacks {
 		byPath[s.Path], upstreams[s.Path] = &stacks[i], s.Upstreams
 		for _, upstream := range s.Upstreams {
@@ -28,10 +28,10 @@ func criticalPath(stacks []orchestrator.StackResult) []string {
 	return forward
 }
 
-func chainBefore(last *orchestrator.StackResult, byPath map[string]*orchestrator.StackResult, links map[string][]string) (chain []string) {
+func chainBefore(last *api.StackResult, byPath map[string]*api.StackResult, links map[string][]string) (chain []string) {
 	for at := last; at != nil; {
 		chain = append(chain, at.Path)
-		var latest *orchestrator.StackResult
+		var latest *api.StackResult
 		seen := map[string]bool{}
 		for queue := slices.Clone(links[at.Path]); len(queue) > 0; queue = queue[1:] {
 			switch s := byPath[queue[0]]; {

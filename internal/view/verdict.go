@@ -6,42 +6,42 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/lists"
-	"github.com/terrace-iac/terrace/orchestrator"
 )
 
 // What every form of summary says about a result is worked out here, once.
 
 // statusOrder has the statuses that most need a look first.
-var statusOrder = []orchestrator.Status{
-	orchestrator.Failed, orchestrator.Stopped, orchestrator.Blocked, orchestrator.Cancelled, orchestrator.Deferred,
-	orchestrator.Planned, orchestrator.Previewed, orchestrator.Succeeded, orchestrator.Unchanged, orchestrator.Skipped,
+var statusOrder = []api.Status{
+	api.Failed, api.Stopped, api.Blocked, api.Cancelled, api.Deferred,
+	api.Planned, api.Previewed, api.Succeeded, api.Unchanged, api.Skipped,
 }
 
-var actionOrder = []orchestrator.Action{
-	orchestrator.Create, orchestrator.Update, orchestrator.Replace, orchestrator.Delete,
-	orchestrator.Import, orchestrator.Move, orchestrator.Forget, orchestrator.Invoke, orchestrator.Read,
+var actionOrder = []api.Action{
+	api.Create, api.Update, api.Replace, api.Delete,
+	api.Import, api.Move, api.Forget, api.Invoke, api.Read,
 }
 
-var pastTense = map[orchestrator.Action]string{
-	orchestrator.Create: "created", orchestrator.Update: "updated", orchestrator.Replace: "replaced", orchestrator.Delete: "deleted",
-	orchestrator.Import: "imported", orchestrator.Move: "moved", orchestrator.Forget: "forgotten", orchestrator.Invoke: "invoked",
-	orchestrator.Read: "read",
+var pastTense = map[api.Action]string{
+	api.Create: "created", api.Update: "updated", api.Replace: "replaced", api.Delete: "deleted",
+	api.Import: "imported", api.Move: "moved", api.Forget: "forgotten", api.Invoke: "invoked",
+	api.Read: "read",
 }
 
-func isDrift(r *orchestrator.Result) bool { return r.Command == "drift" }
+func isDrift(r *api.Result) bool { return r.Command == "drift" }
 
 // atRest reports whether a stack needs no look.
-func atRest(s orchestrator.StackResult) bool {
-	return len(s.Drift) == 0 && (s.Status == orchestrator.Unchanged || s.Status == orchestrator.Skipped)
+func atRest(s api.StackResult) bool {
+	return len(s.Drift) == 0 && (s.Status == api.Unchanged || s.Status == api.Skipped)
 }
 
-func withStatus(stacks []orchestrator.StackResult, statuses ...orchestrator.Status) []orchestrator.StackResult {
-	return lists.Filter(stacks, func(s orchestrator.StackResult) bool { return slices.Contains(statuses, s.Status) })
+func withStatus(stacks []api.StackResult, statuses ...api.Status) []api.StackResult {
+	return lists.Filter(stacks, func(s api.StackResult) bool { return slices.Contains(statuses, s.Status) })
 }
 
 // statusCounts is like "1 failed, 3 blocked".
-func statusCounts(stacks []orchestrator.StackResult) string {
+func statusCounts(stacks []api.StackResult) string {
 	var parts []string
 	for _, status := range statusOrder {
 		if n := len(withStatus(stacks, status)); n > 0 {
@@ -51,8 +51,8 @@ func statusCounts(stacks []orchestrator.StackResult) string {
 	return strings.Join(parts, ", ")
 }
 
-func countActions(stacks ...orchestrator.StackResult) map[orchestrator.Action]int {
-	counts := map[orchestrator.Action]int{}
+func countActions(stacks ...api.StackResult) map[api.Action]int {
+	counts := map[api.Action]int{}
 	for _, stack := range stacks {
 		for _, c := range stack.Changes {
 			counts[c.Action]++
@@ -62,7 +62,7 @@ func countActions(stacks ...orchestrator.StackResult) map[orchestrator.Action]in
 }
 
 // changeCounts is like "2 to create, 1 to delete", or if they are done "2 created, 1 deleted".
-func changeCounts(done bool, stacks ...orchestrator.StackResult) string {
+func changeCounts(done bool, stacks ...api.StackResult) string {
 	var parts []string
 	counts := countActions(stacks...)
 	for _, action := range actionOrder {
@@ -72,16 +72,16 @@ func changeCounts(done bool, stacks ...orchestrator.StackResult) string {
 			parts = append(parts, fmt.Sprintf("%d to %s", n, action))
 		}
 	}
-	if len(parts) == 0 && slices.ContainsFunc(stacks, func(s orchestrator.StackResult) bool { return s.OutputsChanged }) {
+	if len(parts) == 0 && slices.ContainsFunc(stacks, func(s api.StackResult) bool { return s.OutputsChanged }) {
 		return "outputs only"
 	}
 	return strings.Join(parts, ", ")
 }
 
 // countFindings keeps apart what is under ignore_changes, which is shown on request but is no drift.
-func countFindings(s orchestrator.StackResult) (found, ignored int) {
+func countFindings(s api.StackResult) (found, ignored int) {
 	for _, f := range s.Drift {
-		if f.Class == orchestrator.Ignored {
+		if f.Class == api.Ignored {
 			ignored++
 		}
 	}
@@ -89,7 +89,7 @@ func countFindings(s orchestrator.StackResult) (found, ignored int) {
 }
 
 // findingCounts is like "2 findings, 1 ignored".
-func findingCounts(s orchestrator.StackResult) string {
+func findingCounts(s api.StackResult) string {
 	var parts []string
 	found, ignored := countFindings(s)
 	if found > 0 {
@@ -102,13 +102,13 @@ func findingCounts(s orchestrator.StackResult) string {
 }
 
 // stackOutcome is like "planned: 2 to create". It leaves out the cause of a failure.
-func stackOutcome(s orchestrator.StackResult) string {
+func stackOutcome(s api.StackResult) string {
 	detail := ""
 	switch {
 	case len(s.Drift) > 0:
 		detail = findingCounts(s)
-	case s.Status == orchestrator.Planned || s.Status == orchestrator.Previewed || s.Status == orchestrator.Succeeded:
-		detail = changeCounts(s.Status == orchestrator.Succeeded, s)
+	case s.Status == api.Planned || s.Status == api.Previewed || s.Status == api.Succeeded:
+		detail = changeCounts(s.Status == api.Succeeded, s)
 	}
 	return withDetail(oneLine(string(s.Status)), detail)
 }
@@ -124,11 +124,11 @@ func withDetail(head, detail string) string {
 type verdict struct {
 	head, detail string
 	// like is the status whose colour it takes.
-	like orchestrator.Status
+	like api.Status
 }
 
-func verdictOf(r *orchestrator.Result) verdict {
-	has := func(statuses ...orchestrator.Status) bool { return len(withStatus(r.Stacks, statuses...)) > 0 }
+func verdictOf(r *api.Result) verdict {
+	has := func(statuses ...api.Status) bool { return len(withStatus(r.Stacks, statuses...)) > 0 }
 	command := []rune(oneLine(cmp.Or(r.Command, "run")))
 	name, all := strings.ToUpper(string(command[:1]))+string(command[1:]), plural(len(r.Stacks), "stack")
 	if isDrift(r) {
@@ -136,50 +136,50 @@ func verdictOf(r *orchestrator.Result) verdict {
 	}
 	switch {
 	case r.ExitCode > 128:
-		return verdict{name + " interrupted", statusCounts(r.Stacks), orchestrator.Cancelled}
-	case has(orchestrator.Failed) || gravity(r.ExitCode) >= gravity(orchestrator.ExitError):
-		return verdict{name + " failed", statusCounts(r.Stacks), orchestrator.Failed}
-	case has(orchestrator.Stopped) || r.ExitCode == orchestrator.ExitStopped:
-		return verdict{name + " stopped for a person", statusCounts(r.Stacks), orchestrator.Stopped}
-	case has(orchestrator.Blocked, orchestrator.Cancelled):
-		return verdict{name + " incomplete", statusCounts(r.Stacks), orchestrator.Cancelled}
+		return verdict{name + " interrupted", statusCounts(r.Stacks), api.Cancelled}
+	case has(api.Failed) || gravity(r.ExitCode) >= gravity(api.ExitError):
+		return verdict{name + " failed", statusCounts(r.Stacks), api.Failed}
+	case has(api.Stopped) || r.ExitCode == api.ExitStopped:
+		return verdict{name + " stopped for a person", statusCounts(r.Stacks), api.Stopped}
+	case has(api.Blocked, api.Cancelled):
+		return verdict{name + " incomplete", statusCounts(r.Stacks), api.Cancelled}
 	case isDrift(r):
 		return findingsVerdict(r)
 	case len(r.Stacks) == 0:
-		return verdict{"No stack is selected", "", orchestrator.Unchanged}
-	case has(orchestrator.Planned, orchestrator.Previewed, orchestrator.Deferred):
+		return verdict{"No stack is selected", "", api.Unchanged}
+	case has(api.Planned, api.Previewed, api.Deferred):
 		return pendingVerdict(r)
-	case has(orchestrator.Succeeded):
-		return verdict{name + " done in " + all, changeCounts(true, withStatus(r.Stacks, orchestrator.Succeeded)...), orchestrator.Succeeded}
-	case has(orchestrator.Skipped):
-		return verdict{"Nothing to do", statusCounts(r.Stacks), orchestrator.Succeeded}
+	case has(api.Succeeded):
+		return verdict{name + " done in " + all, changeCounts(true, withStatus(r.Stacks, api.Succeeded)...), api.Succeeded}
+	case has(api.Skipped):
+		return verdict{"Nothing to do", statusCounts(r.Stacks), api.Succeeded}
 	}
-	return verdict{"Nothing to change in " + all, "", orchestrator.Succeeded}
+	return verdict{"Nothing to change in " + all, "", api.Succeeded}
 }
 
-func pendingVerdict(r *orchestrator.Result) verdict {
-	known, deferred := withStatus(r.Stacks, orchestrator.Planned, orchestrator.Previewed), len(withStatus(r.Stacks, orchestrator.Deferred))
+func pendingVerdict(r *api.Result) verdict {
+	known, deferred := withStatus(r.Stacks, api.Planned, api.Previewed), len(withStatus(r.Stacks, api.Deferred))
 	head := fmt.Sprintf("Changes in %d of %s", len(known)+deferred, plural(len(r.Stacks), "stack"))
-	v := verdict{head, changeCounts(false, known...), orchestrator.Planned}
+	v := verdict{head, changeCounts(false, known...), api.Planned}
 	if deferred > 0 {
-		v.head, v.like = fmt.Sprintf("%s (%d deferred)", head, deferred), orchestrator.Deferred
+		v.head, v.like = fmt.Sprintf("%s (%d deferred)", head, deferred), api.Deferred
 	}
 	return v
 }
 
-func findingsVerdict(r *orchestrator.Result) verdict {
+func findingsVerdict(r *api.Result) verdict {
 	found, ignored, accepted, drifted := 0, 0, len(r.AcceptedUnmanaged), 0
 	for _, stack := range r.Stacks {
 		own, ownIgnored := countFindings(stack)
 		found, ignored, accepted, drifted = found+own, ignored+ownIgnored, accepted+len(stack.Accepted), drifted+min(own, 1)
 	}
 	all := plural(len(r.Stacks), "stack")
-	v := verdict{head: "No drift in " + all, like: orchestrator.Succeeded}
+	v := verdict{head: "No drift in " + all, like: api.Succeeded}
 	var parts []string
 	if found > 0 {
-		v.head, v.like, parts = fmt.Sprintf("Drift in %d of %s", drifted, all), orchestrator.Deferred, []string{plural(found, "finding")}
+		v.head, v.like, parts = fmt.Sprintf("Drift in %d of %s", drifted, all), api.Deferred, []string{plural(found, "finding")}
 	} else if len(r.Unmanaged) > 0 {
-		v.head, v.like = "Drift outside the stacks", orchestrator.Deferred
+		v.head, v.like = "Drift outside the stacks", api.Deferred
 	}
 	if len(r.Unmanaged) > 0 {
 		parts = append(parts, fmt.Sprintf("%d unmanaged", len(r.Unmanaged)))
@@ -190,7 +190,7 @@ func findingsVerdict(r *orchestrator.Result) verdict {
 	if accepted > 0 {
 		parts = append(parts, fmt.Sprintf("%d accepted", accepted))
 	}
-	if n := len(withStatus(r.Stacks, orchestrator.Deferred)); n > 0 {
+	if n := len(withStatus(r.Stacks, api.Deferred)); n > 0 {
 		parts = append(parts, plural(n, "deferred stack"))
 	}
 	v.detail = strings.Join(parts, ", ")
@@ -205,23 +205,23 @@ type lossList struct {
 
 type loss struct {
 	Stack string `json:"stack"`
-	orchestrator.Change
+	api.Change
 }
 
 // lossesOf returns what a run deletes or replaces. What was done stays apart from what was only meant.
-func lossesOf(r *orchestrator.Result) []lossList {
+func lossesOf(r *api.Result) []lossList {
 	lists := []lossList{{Title: "Deleted or replaced"}, {Title: "Was to delete or replace, but did not finish"}, {Title: "Deletes or replaces"}}
-	for _, action := range []orchestrator.Action{orchestrator.Delete, orchestrator.Replace} {
+	for _, action := range []api.Action{api.Delete, api.Replace} {
 		for _, stack := range r.Stacks {
 			list := &lists[2]
-			if stack.Status == orchestrator.Succeeded {
+			if stack.Status == api.Succeeded {
 				list = &lists[0]
-			} else if r.Command != "plan" && (stack.Status == orchestrator.Failed || stack.Status == orchestrator.Cancelled) {
+			} else if r.Command != "plan" && (stack.Status == api.Failed || stack.Status == api.Cancelled) {
 				list = &lists[1]
 			}
 			for _, c := range stack.Changes {
 				if c.Action == action && !isDrift(r) {
-					list.Losses = append(list.Losses, loss{oneLine(stack.Path), orchestrator.Change{Address: oneLine(c.Address), Action: action}})
+					list.Losses = append(list.Losses, loss{oneLine(stack.Path), api.Change{Address: oneLine(c.Address), Action: action}})
 				}
 			}
 		}
@@ -248,22 +248,22 @@ func addRemark(remarks []remark, label, text, stack string) []remark {
 }
 
 // failuresOf returns the cause of each failure and stop, once.
-func failuresOf(r *orchestrator.Result) (remarks []remark) {
+func failuresOf(r *api.Result) (remarks []remark) {
 	add := func(stopped bool, text, stack string) {
 		if text != "" && stopped {
-			remarks = addRemark(remarks, "Stopped", strings.TrimPrefix(text, orchestrator.ErrStopped.Error()+": "), stack)
+			remarks = addRemark(remarks, "Stopped", strings.TrimPrefix(text, api.ErrStopped.Error()+": "), stack)
 		} else if text != "" {
 			remarks = addRemark(remarks, "Error", strings.TrimPrefix(text, "Error: "), stack)
 		}
 	}
 	for _, stack := range r.Stacks {
-		add(stack.Status == orchestrator.Stopped, stack.Error, stack.Path)
+		add(stack.Status == api.Stopped, stack.Error, stack.Path)
 	}
-	add(r.ExitCode == orchestrator.ExitStopped, r.Error, "")
+	add(r.ExitCode == api.ExitStopped, r.Error, "")
 	return remarks
 }
 
-func warningsOf(r *orchestrator.Result) (remarks []remark) {
+func warningsOf(r *api.Result) (remarks []remark) {
 	for _, text := range r.Warnings {
 		remarks = addRemark(remarks, "Warning", text, "")
 	}
@@ -286,11 +286,11 @@ func (m remark) title(show func(string) string) string {
 // A stackGroup is the stacks of one environment, or of one owner.
 type stackGroup struct {
 	name   string
-	stacks []orchestrator.StackResult
+	stacks []api.StackResult
 }
 
 // groupStacks keeps the order in which the names first come.
-func groupStacks(stacks []orchestrator.StackResult, name func(orchestrator.StackResult) string) (groups []stackGroup) {
+func groupStacks(stacks []api.StackResult, name func(api.StackResult) string) (groups []stackGroup) {
 	for _, stack := range stacks {
 		i := slices.IndexFunc(groups, func(g stackGroup) bool { return g.name == name(stack) })
 		if i < 0 {

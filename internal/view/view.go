@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/terrace-iac/terrace/orchestrator"
+	"github.com/terrace-iac/terrace/internal/api"
 )
 
 // Screen is where a command prints.
@@ -65,15 +65,15 @@ func (s *Screen) paint(how style, text string) string {
 	return "\x1b[" + string(how) + "m" + text + reset
 }
 
-func statusStyle(status orchestrator.Status) style {
+func statusStyle(status api.Status) style {
 	switch status {
-	case orchestrator.Failed, orchestrator.Stopped:
+	case api.Failed, api.Stopped:
 		return red
-	case orchestrator.Succeeded:
+	case api.Succeeded:
 		return green
-	case orchestrator.Planned, orchestrator.Previewed:
+	case api.Planned, api.Previewed:
 		return cyan
-	case orchestrator.Deferred, orchestrator.Blocked, orchestrator.Cancelled:
+	case api.Deferred, api.Blocked, api.Cancelled:
 		return yellow
 	}
 	return faint
@@ -84,7 +84,7 @@ func (s *Screen) Error(err error) { s.problem("Error", err.Error()) }
 
 // Stop prints why a command waits for a person.
 func (s *Screen) Stop(err error) {
-	s.problem("Stopped", strings.TrimPrefix(err.Error(), orchestrator.ErrStopped.Error()+": "))
+	s.problem("Stopped", strings.TrimPrefix(err.Error(), api.ErrStopped.Error()+": "))
 }
 
 func (s *Screen) problem(label, text string) {

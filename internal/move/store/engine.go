@@ -12,11 +12,11 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/process"
-	"github.com/terrace-iac/terrace/internal/runner"
 )
 
 // A session is the temporary module, initialised.
@@ -151,7 +151,7 @@ func (s *Store) Pull(ctx context.Context, workspace string) (Snapshot, error) {
 	return Snapshot{State: state, data: data}, nil
 }
 
-// CheckLock returns a *runner.Stop if the state's lock is held. The workspace must exist.
+// CheckLock returns a stop if the state's lock is held. The workspace must exist.
 func (s *Store) CheckLock(ctx context.Context, workspace string) error {
 	if dir, name := filepath.Split(s.Location(workspace)); s.Local() && !fsys.Exists(dir+"."+name+".lock.info") {
 		return nil
@@ -159,7 +159,7 @@ func (s *Store) CheckLock(ctx context.Context, workspace string) error {
 	// This takes the lock, and writes nothing. It also fails if there is no state, which is fine.
 	_, err := s.run(ctx, workspace, nil, "state", "rm", "-dry-run", "terraform_data.terrace_lock_check")
 	if err != nil && strings.Contains(err.Error(), "Error acquiring the state lock") {
-		return runner.Stopf("%s is locked:\n%v", Shown(s.Location(workspace)), err)
+		return api.Stopf("%s is locked:\n%v", Shown(s.Location(workspace)), err)
 	}
 	return context.Cause(ctx)
 }

@@ -23,7 +23,7 @@ var readByBackends = regexp.MustCompile(`(?i)^(TF_|AWS_|ARM_|AZURE_|GOOGLE_|CONS
 // the engine and the variables with which the site could choose one. Use no more than the location
 // of a store that NamesCommand.
 func OfHistory(ctx context.Context, r *runner.Runner, site *runner.Site, actual func(string) string) (*Store, error) {
-	identity := &config.Config{Stack: &config.Stack{Dir: NearestFolder(actual(site.Dir))}, Role: site.Role, ExtraArgs: slices.Clone(site.ExtraArgs)}
+	identity := &config.Config{Header: &config.Header{Dir: NearestFolder(actual(site.Dir))}, Role: site.Role, ExtraArgs: slices.Clone(site.ExtraArgs)}
 	for i, x := range identity.ExtraArgs {
 		identity.ExtraArgs[i].Env = maps.Clone(x.Env)
 		maps.DeleteFunc(identity.ExtraArgs[i].Env, func(name, _ string) bool { return !readByBackends.MatchString(name) })

@@ -54,7 +54,7 @@ func Of(ctx context.Context, r *runner.Runner, site *runner.Site, actual func(st
 
 // of takes the credentials and the variables from identity, and all else from site.
 func of(ctx context.Context, r *runner.Runner, site *runner.Site, identity *config.Config, actual func(string) string) (*Store, error) {
-	if site.Store.Type == "" || site.HasGap(config.PartBackend) || hidesBackend(site) {
+	if site.Store.Type == "" || site.HasUnknown(config.PartBackend) || hidesBackend(site) {
 		return nil, ErrUnknown
 	}
 	env, err := r.CommandEnv(ctx, identity, "init", "apply", "output")
@@ -83,7 +83,7 @@ func of(ctx context.Context, r *runner.Runner, site *runner.Site, identity *conf
 
 // hidesBackend reports whether the backend may be in generated code that is not known.
 func hidesBackend(site *runner.Site) bool {
-	return site.RemoteState == nil && site.HasGap(config.PartGenerated) && (site.Sketch == nil || site.Module.Backend == nil)
+	return site.RemoteState == nil && site.HasUnknown(config.PartGenerated) && (site.Sketch == nil || site.Module.Backend == nil)
 }
 
 func engineOf(r *runner.Runner, site *runner.Site, actual func(string) string) string {

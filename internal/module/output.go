@@ -11,22 +11,22 @@ import (
 	"github.com/terrace-iac/terrace/internal/value"
 )
 
-// maxShapeDepth bounds the chain of local modules through which an output is followed.
-const maxShapeDepth = 4
+// maxOutputDepth bounds the chain of local modules through which an output is followed.
+const maxOutputDepth = 4
 
-// OutputShape returns what the code alone tells of an output, whatever the module's inputs: its
+// StaticOutput returns what the code alone tells of an output, whatever the module's inputs: its
 // value where that is written out, else an unknown of its type, else cty.DynamicVal. Of a call to
 // one of functions only the type of the result is taken.
-func (m *Module) OutputShape(name string, functions map[string]function.Function) cty.Value {
-	return (&shaper{Module: m, functions: functions, known: map[string]cty.Value{}}).output(name)
+func (m *Module) StaticOutput(name string, functions map[string]function.Function) cty.Value {
+	return (&outputReader{Module: m, functions: functions, known: map[string]cty.Value{}}).output(name)
 }
 
 // AlwaysHasOutput reports whether some output cannot be null. A state leaves out those that are, so
 // the state of any other module may have none.
 func (m *Module) AlwaysHasOutput() bool {
 	return slices.ContainsFunc(m.each("output"), func(b *block) bool {
-		shape := m.OutputShape(b.name(), nil)
-		return (shape.Type() != cty.DynamicPseudoType && neverNull(shape)) || isResourceID(b.attr("value"))
+		static := m.StaticOutput(b.name(), nil)
+		return (static.Type() != cty.DynamicPseudoType && neverNull(static)) || isResourceID(b.attr("value"))
 	})
 }
 
@@ -39,22 +39,22 @@ func isResourceID(a *attribute) bool {
 		!slices.Contains([]string{"var", "local", "module", "data"}, x.Traversal.RootName())
 }
 
-type shaper struct {
+type outputReader struct {
 	*Module
 	functions map[string]function.Function
 	known     map[string]cty.Value // by address
 	depth     int
 }
 
-func (s *shaper) output(name string) cty.Value {
+func (s *outputReader) output(name string) cty.Value {
 	b := s.named["output."+name]
 	if b == nil || b.attr("type") != nil { // the engine would convert it
 		return cty.DynamicVal
 	}
-	return s.shape(b.attr("value"))
+	return s.static(b.attr("value"))
 }
 
-func (s *shaper) shape(a *attribute) cty.Value {
+func (s *outputReader) static(a *attribute) cty.Value {
 	if a == nil {
 		return cty.DynamicVal
 	}
@@ -72,7 +72,7 @@ func (s *shaper) shape(a *attribute) cty.Value {
 	return value.Plain(v)
 }
 
-func (s *shaper) variables(expr hcl.Expression) map[string]cty.Value {
+func (s *outputReader) variables(expr hcl.Expression) map[string]cty.Value {
 	members, opaque := map[string]map[string]cty.Value{}, map[string]bool{}
 	for _, path := range expr.Variables() {
 		root, name := path.RootName(), step(path, 1)
@@ -90,7 +90,7 @@ func (s *shaper) variables(expr hcl.Expression) map[string]cty.Value {
 	return variables
 }
 
-func (s *shaper) member(root, name string) cty.Value {
+func (s *outputReader) member(root, name string) cty.Value {
 	address := root + "." + name
 	if v, met := s.known[address]; met {
 		return v
@@ -100,22 +100,22 @@ func (s *shaper) member(root, name string) cty.Value {
 	case root == "var" && v != nil && !v.Type.HasDynamicTypes():
 		s.known[address] = cty.UnknownVal(v.Type.WithoutOptionalAttributesDeep())
 	case root == "local":
-		s.known[address] = s.shape(s.locals[name])
+		s.known[address] = s.static(s.locals[name])
 	case root == "module":
 		s.known[address] = s.call(s.named[address])
 	}
 	return s.known[address]
 }
 
-func (s *shaper) call(b *block) cty.Value {
-	if b == nil || s.depth == maxShapeDepth || b.attr("count") != nil || b.attr("for_each") != nil || len(ofKind(b.blocks, "lifecycle")) > 0 {
+func (s *outputReader) call(b *block) cty.Value {
+	if b == nil || s.depth == maxOutputDepth || b.attr("count") != nil || b.attr("for_each") != nil || len(ofKind(b.blocks, "lifecycle")) > 0 {
 		return cty.DynamicVal
 	}
 	child := s.localChild(b)
 	if child == nil {
 		return cty.DynamicVal
 	}
-	inner := &shaper{Module: child, functions: s.functions, known: map[string]cty.Value{}, depth: s.depth + 1}
+	inner := &outputReader{Module: child, functions: s.functions, known: map[string]cty.Value{}, depth: s.depth + 1}
 	outputs := map[string]cty.Value{}
 	for name := range child.Outputs {
 		outputs[name] = inner.output(name)

@@ -5,7 +5,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/fsys"
 )
 
-func (e *evaluation) shape() (*Stack, error) {
+func (e *evaluation) header() (*Header, error) {
 	if err := e.allLocals(); err != nil {
 		return nil, err
 	}
@@ -13,7 +13,7 @@ func (e *evaluation) shape() (*Stack, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Stack{Dir: e.dir, File: e.path, Exclude: exclude(doc), Indirect: e.indirect}
+	s := &Header{Dir: e.dir, File: e.path, Exclude: exclude(doc), Indirect: e.indirect}
 	for _, parent := range e.parents {
 		s.Includes = append(s.Includes, *parent.include)
 	}
@@ -27,8 +27,8 @@ func (e *evaluation) shape() (*Stack, error) {
 		}
 	}
 	order := doc.child("dependencies")
-	if gap := order.gap(PartSettings); gap != nil {
-		return nil, diag.At(gap.Range, "The paths are not known yet", "They shape the graph, so they cannot come from outputs.")
+	if unknown := order.unknown(PartSettings); unknown != nil {
+		return nil, diag.At(unknown.Range, "The paths are not known yet", "They decide the graph, so they cannot come from outputs.")
 	}
 	for _, path := range order.texts("paths") {
 		file := e.loader.FileIn(fsys.Abs(e.dir, path))

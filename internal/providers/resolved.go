@@ -5,9 +5,9 @@ import (
 	"sync"
 )
 
-// lessons holds what the engine has made of lock files in this run. An init that starts from such
+// resolvedLocks holds what the engine has made of lock files in this run. An init that starts from such
 // a result ends with the lock file that it would have written, and needs no download to get there.
-type lessons struct {
+type resolvedLocks struct {
 	mu    sync.Mutex
 	files map[string]lockFile // by job.question
 	// blocks holds pins that gained hashes, as one written on another platform does. That does not
@@ -17,7 +17,7 @@ type lessons struct {
 
 type block struct{ origin, text string }
 
-func (l *lessons) learn(origin, question string, before, after lockFile) {
+func (l *resolvedLocks) record(origin, question string, before, after lockFile) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.files == nil {
@@ -37,7 +37,7 @@ func (l *lessons) learn(origin, question string, before, after lockFile) {
 	}
 }
 
-func (l *lessons) apply(origin, question string, own lockFile) lockFile {
+func (l *resolvedLocks) apply(origin, question string, own lockFile) lockFile {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if known, ok := l.files[question]; ok {

@@ -1,10 +1,10 @@
-// Package contract holds stacks against their modules' variables and outputs, with no engine, state
+// Package check holds stacks against their modules' variables and outputs, with no engine, state
 // or credentials.
 //
-// Check reports on a tree, Validate serves `hcl validate`, and SureError stops a run. They examine a
+// Check reports on a tree, Validate serves `hcl validate`, and SureError stops a run. They checkEach a
 // stack in the same way, and differ in how sure they must be: whatever could put an apparent mistake
 // right, such as a hook that writes a var-file, is a doubt, and a doubt is never an error.
-package contract
+package check
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package contract
+package check
 
 import (
 	"cmp"
@@ -24,7 +24,7 @@ import (
 )
 
 // A doubter names something of a stack's that may change what the engine sees, or returns "".
-type doubter func(x *exam, s *runner.Site) string
+type doubter func(x *checker, s *runner.Site) string
 
 var (
 	// outputsDoubts may add outputs and variables to a module.
@@ -33,7 +33,7 @@ var (
 	valueDoubts = []doubter{hookDoubt, generatedFileDoubt, argumentsDoubt, varFileDoubt, engineDoubt}
 )
 
-func (x *exam) doubt(s *runner.Site, doubters ...doubter) string {
+func (x *checker) doubt(s *runner.Site, doubters ...doubter) string {
 	for _, doubter := range doubters {
 		if what := doubter(x, s); what != "" {
 			return what
@@ -53,17 +53,17 @@ func overlap(a, b []string) bool {
 var readers = []string{"echo", "printf", "true", "tflint", "tfsec", "checkov", "trivy", "conftest"}
 
 func mayWrite(h config.Hook) bool {
-	return h.Gap != nil || !slices.Contains(readers, h.Execute[0]) || slices.Contains(h.Execute, "--fix")
+	return h.Unknown != nil || !slices.Contains(readers, h.Execute[0]) || slices.Contains(h.Execute, "--fix")
 }
 
-func hookDoubt(_ *exam, s *runner.Site) string {
+func hookDoubt(_ *checker, s *runner.Site) string {
 	preparing := []string{"terragrunt-read-config", "init-from-module", "init"}
 	for _, h := range s.Hooks {
 		if mayWrite(h) && (overlap(h.Commands, preparing) || (h.Kind != config.AfterHook && overlap(h.Commands, planning))) {
 			return fmt.Sprintf("the hook %q", h.Name)
 		}
 	}
-	if s.HasGap(config.PartSettings) && len(s.Hooks) > 0 {
+	if s.HasUnknown(config.PartSettings) && len(s.Hooks) > 0 {
 		return "a hook"
 	}
 	return ""
@@ -75,12 +75,12 @@ var (
 )
 
 // generatedCodeDoubt passes over the usual case: provider settings, written out, with an unknown in them.
-func generatedCodeDoubt(_ *exam, s *runner.Site) string {
-	for _, gap := range s.Gaps {
-		if gap.Part != config.PartGenerated {
+func generatedCodeDoubt(_ *checker, s *runner.Site) string {
+	for _, unknown := range s.Unknowns {
+		if unknown.Part != config.PartGenerated {
 			continue
 		}
-		if text := sourceText(gap.Range); !settingsBlock.MatchString(text) || declaration.MatchString(text) {
+		if text := sourceText(unknown.Range); !settingsBlock.MatchString(text) || declaration.MatchString(text) {
 			return "generated code that is not known yet"
 		}
 	}
@@ -88,8 +88,8 @@ func generatedCodeDoubt(_ *exam, s *runner.Site) string {
 }
 
 // generatedFileDoubt looks for a file that is not known and could be a var-file, or give a default.
-func generatedFileDoubt(_ *exam, s *runner.Site) string {
-	if !s.HasGap(config.PartGenerated) {
+func generatedFileDoubt(_ *checker, s *runner.Site) string {
+	if !s.HasUnknown(config.PartGenerated) {
 		return ""
 	}
 	const doubt = "a generated file that is not known yet"
@@ -113,9 +113,9 @@ func generatedFileDoubt(_ *exam, s *runner.Site) string {
 	return ""
 }
 
-func argumentsDoubt(_ *exam, s *runner.Site) string {
+func argumentsDoubt(_ *checker, s *runner.Site) string {
 	for _, extra := range s.ExtraArgs {
-		if (extra.Gap != nil && overlap(extra.Commands, planning)) || s.HasGap(config.PartSettings) {
+		if (extra.Unknown != nil && overlap(extra.Commands, planning)) || s.HasUnknown(config.PartSettings) {
 			return fmt.Sprintf("extra_arguments %q", extra.Name)
 		}
 	}
@@ -123,7 +123,7 @@ func argumentsDoubt(_ *exam, s *runner.Site) string {
 }
 
 // varFileDoubt looks for a var-file that must be there and cannot be read, and for a saved plan.
-func varFileDoubt(x *exam, s *runner.Site) string {
+func varFileDoubt(x *checker, s *runner.Site) string {
 	for _, args := range x.commandLines() {
 		full := x.r.FullArgs(s, args)
 		if full.PlanFile() != "" {
@@ -151,12 +151,12 @@ func varFileDoubt(x *exam, s *runner.Site) string {
 	return ""
 }
 
-func engineDoubt(x *exam, s *runner.Site) string {
+func engineDoubt(x *checker, s *runner.Site) string {
 	program := strings.TrimSuffix(filepath.Base(cmp.Or(x.r.Engine, s.Config.Engine, "tofu")), ".exe")
 	switch {
 	case program != "tofu" && program != "terraform":
 		return "the program " + program
-	case s.Store.Type == "cloud" || s.Store.Type == "remote" || (s.HasGap(config.PartBackend) && !knownBackend(s)):
+	case s.Store.Type == "cloud" || s.Store.Type == "remote" || (s.HasUnknown(config.PartBackend) && !knownBackend(s)):
 		return "a remote workspace"
 	case x.r.Offline && x.r.AuthCommand != "":
 		return "--auth-provider-cmd"
@@ -174,7 +174,7 @@ func knownBackend(s *runner.Site) bool {
 }
 
 // upstreamDoubt names an upstream, however far up, that may write a var-file for the stack.
-func (x *exam) upstreamDoubt(ctx context.Context) string {
+func (x *checker) upstreamDoubt(ctx context.Context) string {
 	queue, seen := slices.Clone(x.stack.Dependencies), map[string]bool{}
 	for i := 0; i < len(queue); i++ {
 		stack, err := x.r.Upstream(ctx, queue[i])
@@ -194,7 +194,7 @@ func (x *exam) upstreamDoubt(ctx context.Context) string {
 
 var varFileName = regexp.MustCompile(`\.tfvars(\.json)?\\?"`)
 
-func (x *exam) mayWriteVarFile(s *runner.Site) bool {
+func (x *checker) mayWriteVarFile(s *runner.Site) bool {
 	if x.certain() && slices.ContainsFunc(s.Hooks, mayWrite) {
 		return true
 	}
@@ -221,7 +221,7 @@ func (x *exam) mayWriteVarFile(s *runner.Site) bool {
 }
 
 // commandLines returns the plan and the apply, either of which may bring a variable's value.
-func (x *exam) commandLines() []engine.Args {
+func (x *checker) commandLines() []engine.Args {
 	flags := x.args[1:]
 	return []engine.Args{append(engine.Args{"plan"}, flags...), append(engine.Args{"apply"}, flags...)}
 }

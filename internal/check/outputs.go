@@ -1,4 +1,4 @@
-package contract
+package check
 
 import (
 	"cmp"
@@ -28,7 +28,7 @@ const placeholder = " "
 
 // resolve evaluates the stack on the outputs that its upstreams declare. It reports each output that
 // is missing where try, can or a mock does not make up for it, and goes on as if it were there.
-func (x *exam) resolve(ctx context.Context) (*config.Config, error) {
+func (x *checker) resolve(ctx context.Context) (*config.Config, error) {
 	if len(x.site.Uses) == 0 {
 		return x.site.Config, nil
 	}
@@ -56,7 +56,7 @@ func (x *exam) resolve(ctx context.Context) (*config.Config, error) {
 }
 
 // upstream returns an upstream with its module, or why its outputs cannot be told from that.
-func (x *exam) upstream(ctx context.Context, file string) (*runner.Site, string) {
+func (x *checker) upstream(ctx context.Context, file string) (*runner.Site, string) {
 	stack, err := x.r.Upstream(ctx, config.Dependency{File: file})
 	if err != nil {
 		return nil, "it does not load"
@@ -70,14 +70,14 @@ func (x *exam) upstream(ctx context.Context, file string) (*runner.Site, string)
 		return nil, cmp.Or(moduleAbsence(err), "it does not evaluate")
 	case site.Empty():
 		return nil, "it has no module"
-	case x.certain() && (isPartial(x.r.FullArgs(site, x.args)) || len(site.Ignores) > 0 || len(site.Gaps) > 0 || x.doubt(site, outputsDoubts...) != ""):
+	case x.certain() && (isPartial(x.r.FullArgs(site, x.args)) || len(site.Ignores) > 0 || len(site.Unknowns) > 0 || x.doubt(site, outputsDoubts...) != ""):
 		return nil, "the run may leave it with other outputs"
 	}
 	return site, ""
 }
 
 // offer returns an upstream's outputs as far as its module tells them.
-func (x *exam) offer(ctx context.Context, d config.Dependency, mocked bool, granted []output) config.Outputs {
+func (x *checker) offer(ctx context.Context, d config.Dependency, mocked bool, granted []output) config.Outputs {
 	site, _ := x.upstream(ctx, d.File)
 	if site == nil {
 		return config.Outputs{Unknown: true}
@@ -96,7 +96,7 @@ func (x *exam) offer(ctx context.Context, d config.Dependency, mocked bool, gran
 	for name, declared := range site.Module.Outputs {
 		// A mock may be merged into an object, and add to its attributes.
 		if values[name] = cty.DynamicVal; !rewritten && (!mocked || !value.IsMapping(mocks[name])) {
-			values[name] = x.shape(site, name)
+			values[name] = x.staticOutput(site, name)
 		}
 		if declared.Sensitive && !x.certain() {
 			values[name] = values[name].Mark(value.Sensitive).Mark(output{d.File, name})
@@ -117,21 +117,21 @@ func (x *exam) offer(ctx context.Context, d config.Dependency, mocked bool, gran
 	return config.Outputs{Values: values}
 }
 
-// shape tells an output that the stack uses. A type alone is nothing certain: the value may be null.
-func (x *exam) shape(upstream *runner.Site, name string) cty.Value {
+// staticOutput tells an output that the stack uses. A type alone is nothing certain: the value may be null.
+func (x *checker) staticOutput(upstream *runner.Site, name string) cty.Value {
 	switch {
 	case !slices.ContainsFunc(x.site.Uses, func(u config.Use) bool { return u.File == upstream.File && (u.Output == name || u.Output == "") }):
 		return cty.DynamicVal
 	case !x.certain():
-		return upstream.Module.OutputShape(name, funcs.Pure())
+		return upstream.Module.StaticOutput(name, funcs.Pure())
 	}
-	if shape := upstream.Module.OutputShape(name, nil); shape.IsWhollyKnown() {
-		return shape
+	if static := upstream.Module.StaticOutput(name, nil); static.IsWhollyKnown() {
+		return static
 	}
 	return cty.DynamicVal
 }
 
-func (x *exam) unknownOutput(ctx context.Context, use config.Use) {
+func (x *checker) unknownOutput(ctx context.Context, use config.Use) {
 	site, _ := x.upstream(ctx, use.File)
 	name := x.r.Name(site.Dir)
 	if doubt := x.doubt(site, outputsDoubts...); doubt != "" {
@@ -162,7 +162,7 @@ func outputAdvice(upstream *runner.Site, name, otherwise string) string {
 }
 
 // upstreams lists those whose outputs are not known, and holds the mocks against the others.
-func (x *exam) upstreams(ctx context.Context, c *config.Config) {
+func (x *checker) upstreams(ctx context.Context, c *config.Config) {
 	for _, d := range oncePerPlace(slices.Concat(x.stack.Dependencies, x.site.Indirect)) {
 		mocks := value.Members(d.Mocks)
 		use := slices.IndexFunc(x.site.Uses, func(u config.Use) bool { return u.File == d.File })

@@ -1,4 +1,4 @@
-package contract
+package check
 
 import (
 	"context"
@@ -29,7 +29,7 @@ func Check(ctx context.Context, t *tree.Tree, chosen []*tree.Entry, ungenerated 
 	}
 	stacks := runnable(ctx, t, chosen)
 	report.Stacks = len(stacks)
-	report.Add(examine(t, stacks, func(x *exam, e *tree.Entry) { x.check(ctx, t, e) })...)
+	report.Add(checkEach(t, stacks, func(x *checker, e *tree.Entry) { x.check(ctx, t, e) })...)
 	report.Add(slices.Concat(cycles(ctx, t, stacks), sharedStates(ctx, t, stacks), emptyEnvironments(t))...)
 	return report.mask(t.Runner.Secrets.Mask)
 }
@@ -42,13 +42,13 @@ func runnable(ctx context.Context, t *tree.Tree, chosen []*tree.Entry) []*tree.E
 	return slices.DeleteFunc(stacks, func(e *tree.Entry) bool { return e.Parent || isTemplate(e) })
 }
 
-func examine(t *tree.Tree, stacks []*tree.Entry, do func(*exam, *tree.Entry)) []Finding {
+func checkEach(t *tree.Tree, stacks []*tree.Entry, do func(*checker, *tree.Entry)) []Finding {
 	var mu sync.Mutex
 	var findings []Finding
 	tree.Each(stacks, func(e *tree.Entry) {
-		x := &exam{r: t.Runner, stack: e.Stack, args: t.Runner.Args}
-		if e.Stack == nil {
-			x.stack = &config.Stack{Dir: e.Dir, File: e.File}
+		x := &checker{r: t.Runner, stack: e.Header, args: t.Runner.Args}
+		if e.Header == nil {
+			x.stack = &config.Header{Dir: e.Dir, File: e.File}
 		}
 		do(x, e)
 		mu.Lock()
@@ -58,12 +58,12 @@ func examine(t *tree.Tree, stacks []*tree.Entry, do func(*exam, *tree.Entry)) []
 	return findings
 }
 
-func (x *exam) check(ctx context.Context, t *tree.Tree, e *tree.Entry) {
+func (x *checker) check(ctx context.Context, t *tree.Tree, e *tree.Entry) {
 	switch {
-	case e.Stack == nil:
+	case e.Header == nil:
 		x.broken(e.Err, "This stack")
 		return
-	case e.Stack.Exclude.Covers("plan") && e.Stack.Exclude.Covers("apply"):
+	case e.Header.Exclude.Covers("plan") && e.Header.Exclude.Covers("apply"):
 		x.skip(startOf(e.File), "This stack", "it is excluded from plans and applies")
 		return
 	}
@@ -84,7 +84,7 @@ func (x *exam) check(ctx context.Context, t *tree.Tree, e *tree.Entry) {
 }
 
 // broken reports why a stack does not evaluate. what is the part that goes unchecked for that.
-func (x *exam) broken(err error, what string) {
+func (x *checker) broken(err error, what string) {
 	for _, d := range problemsIn(err, x.stack.File) {
 		if why := needsMore(d, len(x.stack.Dependencies) > 0); why != "" {
 			x.skip(*d.Subject, what, why)
@@ -95,7 +95,7 @@ func (x *exam) broken(err error, what string) {
 }
 
 // module reports why the stack's module could not be read, if it could not.
-func (x *exam) module(err error) {
+func (x *checker) module(err error) {
 	place := x.site.SourceRange
 	if place.Filename == "" {
 		place = startOf(x.stack.File)
@@ -112,7 +112,7 @@ func (x *exam) module(err error) {
 }
 
 // dependencies reports upstreams that are missing, broken, or in another environment.
-func (x *exam) dependencies(ctx context.Context, t *tree.Tree) {
+func (x *checker) dependencies(ctx context.Context, t *tree.Tree) {
 	own := t.Project.Environment(x.stack.Dir)
 	for _, d := range x.stack.Dependencies {
 		upstream, err := x.r.Upstream(ctx, d)
@@ -132,7 +132,7 @@ func (x *exam) dependencies(ctx context.Context, t *tree.Tree) {
 	}
 }
 
-func (x *exam) pinned() {
+func (x *checker) pinned() {
 	origin := x.site.Origin
 	if x.site.Sketch == nil {
 		origin, _ = source.Parse(x.site.Source, x.stack.Dir) // one that does not parse has been reported

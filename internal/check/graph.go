@@ -1,4 +1,4 @@
-package contract
+package check
 
 import (
 	"context"
@@ -34,8 +34,8 @@ func cycles(ctx context.Context, t *tree.Tree, stacks []*tree.Entry) []Finding {
 		f := Finding{Rule: Cycle, Severity: Error, Place: startOf(first.File), Stacks: cycle.Path[1:],
 			Message:    "These stacks depend on one another in a cycle: " + strings.Join(cycle.Path, " -> ") + ".",
 			Suggestion: "Remove one of the dependencies, or move what they need of one another to a new stack."}
-		if i := slices.IndexFunc(first.Stack.Dependencies, func(d config.Dependency) bool { return d.File == next.File }); i >= 0 {
-			f.Place = first.Stack.Dependencies[i].Range
+		if i := slices.IndexFunc(first.Header.Dependencies, func(d config.Dependency) bool { return d.File == next.File }); i >= 0 {
+			f.Place = first.Header.Dependencies[i].Range
 		}
 		findings = append(findings, f)
 		left = slices.DeleteFunc(left, func(e *tree.Entry) bool { return slices.Contains(cycle.Path, e.Name) })
@@ -83,8 +83,8 @@ func sharedStates(ctx context.Context, t *tree.Tree, stacks []*tree.Entry) []Fin
 		} else if site.Sketch != nil && site.Module.Backend != nil && sourceText(site.Module.Backend.Range) != "" {
 			f.Place = site.Module.Backend.Range
 		}
-		if i := slices.IndexFunc(site.Gaps, func(g config.Gap) bool { return g.Part == config.PartBackend }); location == "" && i >= 0 {
-			f = unchecked(site.Gaps[i].Range, "Whether the state is shared", "the backend settings take a command, credentials or outputs")
+		if i := slices.IndexFunc(site.Unknowns, func(g config.Unknown) bool { return g.Part == config.PartBackend }); location == "" && i >= 0 {
+			f = unchecked(site.Unknowns[i].Range, "Whether the state is shared", "the backend settings take a command, credentials or outputs")
 		} else if location == "" && site.Sketch != nil {
 			f = unchecked(f.Place, "Whether the state is shared", "only the engine can tell where it is")
 		} else if location == "" || len(names) < 2 {
@@ -101,10 +101,10 @@ func statesOf(ctx context.Context, t *tree.Tree, stacks []*tree.Entry) (map[stri
 	var mu sync.Mutex
 	owners, sites := map[string][]string{}, map[*tree.Entry]*runner.Site{}
 	tree.Each(stacks, func(e *tree.Entry) {
-		if e.Stack == nil || e.Stack.Exclude.Covers("apply") {
+		if e.Header == nil || e.Header.Exclude.Covers("apply") {
 			return
 		}
-		site, _ := t.Runner.Look(ctx, e.Stack)
+		site, _ := t.Runner.Look(ctx, e.Header)
 		if site == nil || (site.Sketch != nil && site.Empty()) {
 			return
 		}
@@ -121,7 +121,7 @@ func statesOf(ctx context.Context, t *tree.Tree, stacks []*tree.Entry) (map[stri
 func locationOf(r *runner.Runner, site *runner.Site) string {
 	if slices.ContainsFunc(site.Hooks, func(h config.Hook) bool { return strings.Contains(strings.Join(h.Execute, " "), "workspace") }) ||
 		slices.ContainsFunc(site.ExtraArgs, func(x config.ExtraArgs) bool {
-			return x.Gap != nil && choosesState.MatchString(sourceText(x.Gap.Range))
+			return x.Unknown != nil && choosesState.MatchString(sourceText(x.Unknown.Range))
 		}) {
 		return ""
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/testkit"
 )
 
-func TestOutputShape(t *testing.T) {
+func TestStaticOutput(t *testing.T) {
 	text := cty.UnknownVal(cty.String)
 	for code, c := range map[string]struct {
 		want   cty.Value
@@ -52,7 +52,7 @@ output "name" { value = var.name }
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := m.OutputShape("it", map[string]function.Function{"upper": stdlib.UpperFunc}); !got.RawEquals(c.want) || m.AlwaysHasOutput() != c.always {
+		if got := m.StaticOutput("it", map[string]function.Function{"upper": stdlib.UpperFunc}); !got.RawEquals(c.want) || m.AlwaysHasOutput() != c.always {
 			t.Errorf("%s: got %#v, never null: %t", code, got, m.AlwaysHasOutput())
 		}
 	}

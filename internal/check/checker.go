@@ -1,4 +1,4 @@
-package contract
+package check
 
 import (
 	"fmt"
@@ -10,10 +10,10 @@ import (
 	"github.com/terrace-iac/terrace/internal/runner"
 )
 
-// An exam is the examination of one stack.
-type exam struct {
+// A checker checks one stack.
+type checker struct {
 	r     *runner.Runner
-	stack *config.Stack
+	stack *config.Header
 	args  engine.Args
 	// running is set ahead of a run, where only what is certain counts. It is as for SureError.
 	running func(file string) bool
@@ -23,23 +23,23 @@ type exam struct {
 	findings []Finding
 }
 
-func (x *exam) certain() bool { return x.running != nil }
+func (x *checker) certain() bool { return x.running != nil }
 
-func (x *exam) add(f Finding) {
+func (x *checker) add(f Finding) {
 	f.Stacks = []string{x.r.Name(x.stack.Dir)}
 	x.findings = append(x.findings, f)
 }
 
-func (x *exam) fail(rule Rule, place hcl.Range, message, suggestion string) {
+func (x *checker) fail(rule Rule, place hcl.Range, message, suggestion string) {
 	x.add(Finding{Rule: rule, Severity: Error, Place: place, Message: message, Suggestion: suggestion})
 }
 
-func (x *exam) warn(rule Rule, place hcl.Range, message, suggestion string) {
+func (x *checker) warn(rule Rule, place hcl.Range, message, suggestion string) {
 	x.add(Finding{Rule: rule, Severity: Warning, Place: place, Message: message, Suggestion: suggestion})
 }
 
 // skip records what could not be checked, and why.
-func (x *exam) skip(place hcl.Range, what, why string) { x.add(unchecked(place, what, why)) }
+func (x *checker) skip(place hcl.Range, what, why string) { x.add(unchecked(place, what, why)) }
 
 func unchecked(place hcl.Range, what, why string) Finding {
 	return Finding{Rule: NotChecked, Severity: Unchecked, Place: place, Message: fmt.Sprintf("%s: %s.", what, why)}

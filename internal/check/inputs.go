@@ -1,4 +1,4 @@
-package contract
+package check
 
 import (
 	"cmp"
@@ -28,7 +28,7 @@ type supply struct {
 	doubt func() string
 }
 
-func (x *exam) supply(ctx context.Context) supply {
+func (x *checker) supply(ctx context.Context) supply {
 	var s supply
 	unknown := ""
 	for _, args := range x.commandLines() {
@@ -42,7 +42,7 @@ func (x *exam) supply(ctx context.Context) supply {
 }
 
 // inputs holds the inputs in c against the module's variables.
-func (x *exam) inputs(ctx context.Context, c *config.Config) {
+func (x *checker) inputs(ctx context.Context, c *config.Config) {
 	s := x.supply(ctx)
 	x.required(c, s)
 	for _, name := range slices.Sorted(maps.Keys(c.Inputs)) {
@@ -57,7 +57,7 @@ func (x *exam) inputs(ctx context.Context, c *config.Config) {
 	}
 }
 
-func (x *exam) required(c *config.Config, s supply) {
+func (x *checker) required(c *config.Config, s supply) {
 	if c.OpenInputs {
 		x.skip(inputsPlace(x.stack.File), "The inputs", "their names take a command, credentials or outputs")
 		return
@@ -81,14 +81,14 @@ func (x *exam) required(c *config.Config, s supply) {
 }
 
 // declaredAt points to a variable, if that is in a file which the user can open and edit.
-func (x *exam) declaredAt(v *module.Variable) string {
+func (x *checker) declaredAt(v *module.Variable) string {
 	if (x.site.Spec.Root != "" && !x.site.Origin.Local) || !fsys.Exists(v.Range.Filename) {
 		return ""
 	}
 	return " (" + diag.Place(v.Range) + ")"
 }
 
-func (x *exam) undeclared(name string, input config.Input, severity Severity) {
+func (x *checker) undeclared(name string, input config.Input, severity Severity) {
 	if x.certain() || generatedCodeDoubt(x, x.site) != "" {
 		return
 	}
@@ -98,7 +98,7 @@ func (x *exam) undeclared(name string, input config.Input, severity Severity) {
 		Suggestion: cmp.Or(strings.TrimSpace(hint), "Remove it, or declare the variable.")})
 }
 
-func (x *exam) convert(v *module.Variable, input config.Input, s supply) {
+func (x *checker) convert(v *module.Variable, input config.Input, s supply) {
 	given := value.Plain(input.Value)
 	if x.certain() {
 		given = withoutTypes(given)
@@ -156,7 +156,7 @@ func kind(ty cty.Type) string {
 	return "list"
 }
 
-func (x *exam) sensitive(v *module.Variable, input config.Input) {
+func (x *checker) sensitive(v *module.Variable, input config.Input) {
 	_, marks := input.Value.UnmarkDeep()
 	if _, secret := marks[value.Sensitive]; !secret || v.Sensitive || v.Ephemeral {
 		return

@@ -1,4 +1,4 @@
-package contract
+package check
 
 import (
 	"context"
@@ -33,19 +33,19 @@ func Validate(ctx context.Context, t *tree.Tree, chosen []*tree.Entry, v Validat
 			report.Add(invalid(d))
 		}
 	}
-	report.Add(examine(t, stacks, func(x *exam, e *tree.Entry) { x.validate(ctx, e, v) })...)
+	report.Add(checkEach(t, stacks, func(x *checker, e *tree.Entry) { x.validate(ctx, e, v) })...)
 	report.Add(cycles(ctx, t, stacks)...)
 	return report.mask(t.Runner.Secrets.Mask)
 }
 
-func (x *exam) validate(ctx context.Context, e *tree.Entry, v Validation) {
+func (x *checker) validate(ctx context.Context, e *tree.Entry, v Validation) {
 	err := e.Err
 	switch {
-	case e.Stack == nil:
+	case e.Header == nil:
 	case v.Inputs:
-		x.site, err = x.r.Look(ctx, e.Stack)
+		x.site, err = x.r.Look(ctx, e.Header)
 	default:
-		_, err = x.r.Loader.Resolve(ctx, e.Stack, config.Options{Ahead: true})
+		_, err = x.r.Loader.Resolve(ctx, e.Header, config.Options{Ahead: true})
 	}
 	if why := moduleAbsence(err); why != "" {
 		x.module(err)
@@ -60,7 +60,7 @@ func (x *exam) validate(ctx context.Context, e *tree.Entry, v Validation) {
 	}
 }
 
-func (x *exam) missingUpstreams(ctx context.Context) {
+func (x *checker) missingUpstreams(ctx context.Context) {
 	for _, d := range x.stack.Dependencies {
 		if x.r.Loader.IsFile(d.File) {
 			continue
@@ -73,7 +73,7 @@ func (x *exam) missingUpstreams(ctx context.Context) {
 }
 
 // inputNames counts every value that no variable takes: also a parent's, a var-file's and the environment's.
-func (x *exam) inputNames(ctx context.Context, strict bool) {
+func (x *checker) inputNames(ctx context.Context, strict bool) {
 	s, severity := x.supply(ctx), Warning
 	if strict {
 		severity = Error

@@ -1,10 +1,11 @@
-package contract
+package check
 
 import (
 	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/runner"
 )
 
@@ -40,7 +41,7 @@ func TestNoFalseStop(t *testing.T) {
 	for name, c := range map[string]struct {
 		tree     string
 		args     string
-		settings runner.Settings
+		settings api.Settings
 		netRests bool
 		single   bool
 	}{
@@ -54,10 +55,10 @@ func TestNoFalseStop(t *testing.T) {
 			typo+"\n-- net/main.tf --\noutput \"a\" { value = one(terraform_data.it[*].id) }")},
 		"a file that an upstream writes": {tree: app(`inputs = { name = file("../net/name") }`)},
 
-		"TF_VAR_":                       {tree: app(missing), settings: runner.Settings{Env: map[string]string{"TF_VAR_name": "x"}}},
-		"TF_CLI_ARGS":                   {tree: app(missing), settings: runner.Settings{Env: map[string]string{"TF_CLI_ARGS_plan": "-var name=x"}}},
+		"TF_VAR_":                       {tree: app(missing), settings: api.Settings{Env: map[string]string{"TF_VAR_name": "x"}}},
+		"TF_CLI_ARGS":                   {tree: app(missing), settings: api.Settings{Env: map[string]string{"TF_CLI_ARGS_plan": "-var name=x"}}},
 		"-var":                          {tree: app(missing), args: "-var name=x"},
-		"a wrapper":                     {tree: app(missing), settings: runner.Settings{Engine: "./with-secrets"}},
+		"a wrapper":                     {tree: app(missing), settings: api.Settings{Engine: "./with-secrets"}},
 		"the prompt":                    {tree: app(missing), single: true},
 		"a hook":                        {tree: appWith(hook("before_hook", "plan", "./write"), "", missing)},
 		"a hook and a retry":            {tree: appWith(`error_hook "h" {;commands = ["apply"];execute = ["./write"];on_errors = [".*"];}`, "", missing)},

@@ -1,8 +1,7 @@
-// Package orchestrator runs a tree of Terraform or OpenTofu stacks as one graph.
-//
-// A run takes a Request, emits Events, and returns a Result. It never prints, and never reads the
-// terminal. The terrace command is one caller; a Go test that deploys a tree is another.
-package orchestrator
+// Package api has the types through which a run is asked for and reported: a Request, its Events and
+// its Result. Package orchestrator gives them to other programs. It imports nothing of terrace's, so
+// every layer can use them.
+package api
 
 import (
 	"context"
@@ -46,7 +45,8 @@ type Request struct {
 	Resume bool
 
 	// Confirm, if set, makes an apply or a destroy plan everything first. It is given that review,
-	// and only if it returns nil is anything applied: the review, and no more.
+	// and only if it returns nil is anything applied: the review, and no more. It is called again with
+	// the stacks that were deferred or go beyond the review, as often as there are any.
 	Confirm func(ctx context.Context, review *Result) error
 	// OnEvent, if set, is called for each event, one at a time.
 	OnEvent func(Event)
@@ -74,6 +74,12 @@ type Selection struct {
 	NoFiltersFile bool
 	// ExcludesFile replaces .terragrunt-excludes.
 	ExcludesFile string
+}
+
+// Narrows reports whether s chooses less than the whole folder by the user's own word.
+func (s Selection) Narrows() bool {
+	return len(s.Environments)+len(s.Filters)+len(s.IncludeDirs)+len(s.ExcludeDirs) > 0 ||
+		s.Changed != "" || s.Shards > 0 || s.DownstreamIn != "" || s.FiltersFile != "" || s.ExcludesFile != ""
 }
 
 // Settings says how each stack is loaded and run.
@@ -130,4 +136,28 @@ type Allow struct {
 type Terminal struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+}
+
+// RunsAsMany reports whether RunStack would send the stack's output to OnEvent, as Run does.
+func (req Request) RunsAsMany() bool {
+	if len(req.Args) == 0 {
+		return false
+	}
+	switch req.Args[0] {
+	case "plan":
+		return req.OutDir != "" || req.Verify || req.JSONOutDir != ""
+	case "apply", "destroy":
+		return req.OutDir != "" || req.Verify
+	}
+	return false
+}
+
+// DriftOptions says what Drift lists and keeps.
+type DriftOptions struct {
+	// Accept writes what is found to the baseline, accepted-drift.txt at the root.
+	Accept bool
+	// ShowIgnored also lists the changes under ignore_changes. They never fail a run.
+	ShowIgnored bool
+	// NoInventory does not look for unmanaged resources.
+	NoInventory bool
 }

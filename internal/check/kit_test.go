@@ -1,4 +1,4 @@
-package contract
+package check
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/project"
 	"github.com/terrace-iac/terrace/internal/runner"
@@ -90,7 +91,7 @@ func check(t *testing.T, archive string, filters ...string) (*Report, string) {
 	dir := testkit.Tree(t, archive)
 	_, ungenerated := open(t, dir, runner.Options{All: true}).Generate(t.Context(), true)
 	tr := open(t, dir, runner.Options{All: true})
-	chosen, err := tr.Select(t.Context(), tree.Selection{Filters: filters})
+	chosen, err := tr.Select(t.Context(), api.Selection{Filters: filters})
 	if err != nil {
 		t.Fatal(err)
 	}

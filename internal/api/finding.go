@@ -1,4 +1,4 @@
-package orchestrator
+package api
 
 // DriftReport is the part of a Result that only Drift fills.
 type DriftReport struct {

@@ -1,8 +1,6 @@
-package orchestrator
+package api
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 )
@@ -57,9 +55,6 @@ const (
 	ExitChanges = 2
 	ExitStopped = 3
 )
-
-// ErrStopped is in the error of a run that waits for a person's decision.
-var ErrStopped = errors.New("stopped")
 
 // Result is the outcome of a run. Secrets in it are masked. Its JSON is that of --summary-file.
 type Result struct {
@@ -142,22 +137,4 @@ func (r *Result) Stack(path string) *StackResult {
 		return &r.Stacks[i]
 	}
 	return nil
-}
-
-func (r *Result) has(test func(Status) bool) bool {
-	return slices.ContainsFunc(r.Stacks, func(s StackResult) bool { return test(s.Status) })
-}
-
-// stacksError gathers the errors of the stacks.
-func (r *Result) stacksError() error {
-	var errs []error
-	for _, s := range r.Stacks {
-		switch s.Status {
-		case Stopped:
-			errs = append(errs, fmt.Errorf("%s: %w: %s", s.Path, ErrStopped, s.Error))
-		case Failed:
-			errs = append(errs, fmt.Errorf("%s: %s", s.Path, s.Error))
-		}
-	}
-	return errors.Join(errs...)
 }

@@ -1,4 +1,4 @@
-package contract
+package check
 
 import (
 	"context"
@@ -15,8 +15,8 @@ import (
 // SureError returns the mistakes for which a plan or an apply of the stack is certain to fail, or
 // nil. running reports whether an upstream, by its stack file, is run first: only then are its
 // outputs those that its module declares now.
-func SureError(ctx context.Context, r *runner.Runner, stack *config.Stack, args engine.Args, running func(file string) bool) error {
-	x := &exam{r: r, stack: stack, args: args, running: running}
+func SureError(ctx context.Context, r *runner.Runner, stack *config.Header, args engine.Args, running func(file string) bool) error {
+	x := &checker{r: r, stack: stack, args: args, running: running}
 	var err error
 	if x.site, err = r.Look(ctx, stack); x.site == nil {
 		if config.MayPassLater(err) {
