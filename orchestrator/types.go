@@ -1,7 +1,3 @@
-// Package orchestrator runs a tree of Terraform or OpenTofu stacks as one graph.
-//
-// A run takes a Request, emits Events, and returns a Result. It never prints, and never reads the
-// terminal. The terrace command is one caller; a Go test that deploys a tree is another.
 package orchestrator
 
 import "github.com/terrace-iac/terrace/internal/api"

@@ -13,7 +13,7 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/process"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/view"
 	"github.com/terrace-iac/terrace/orchestrator"
 )
@@ -26,18 +26,20 @@ type app struct {
 	options
 
 	sharedRunFlags *pflag.FlagSet
-	// declined is set if the run ended with its review, whose table is on the screen already.
-	declined bool
+	// declined is set if the run ended with its first review, whose table is on the screen already.
+	// approved is set once any question has had a yes.
+	declined, approved bool
 	// progress is the view of the run under way, if there is one.
 	progress atomic.Pointer[view.Progress]
-	// runner is that of the last tree opened, whose secrets an error must not show.
-	runner *runner.Runner
+	// tools serve the commands that run no graph. An error must not show the secrets that they know.
+	tools stack.Tools
 }
 
 func newApp(env process.Env) *app {
 	terminal := process.IsTerminal(os.Stdout) && process.IsTerminal(os.Stderr) && env["TERM"] != "dumb"
 	colour := env["NO_COLOR"] == "" && (terminal || (env["FORCE_COLOR"] != "" && env["FORCE_COLOR"] != "0"))
-	return &app{env: env, screen: &view.Screen{Stdout: os.Stdout, Stderr: os.Stderr, Terminal: terminal, Color: colour, Env: env}}
+	screen := &view.Screen{Stdout: os.Stdout, Stderr: os.Stderr, Terminal: terminal, Color: colour, Env: env}
+	return &app{env: env, screen: screen, tools: stack.NewTools(0)}
 }
 
 // The groups of commands in the help.
@@ -90,6 +92,7 @@ func (a *app) complete(cmd *cobra.Command, _ []string) (err error) {
 	a.screen.Color = a.screen.Color && !a.noColor
 	a.screen.Silent = a.logDisable || slices.Contains([]string{"error", "stdout", "stderr"}, a.logLevel)
 	a.screen.Quiet = a.screen.Silent || a.logLevel == "warn"
+	a.screen.Debug = !a.screen.Silent && slices.Contains([]string{"debug", "trace"}, a.logLevel)
 	a.req.Settings.Color, a.req.PlanKey = a.screen.Color, a.env["TERRACE_PLAN_KEY"]
 	if a.req.Dir, err = filepath.Abs(a.req.Dir); err != nil {
 		return err

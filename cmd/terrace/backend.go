@@ -4,16 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/process"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/tree"
 )
 
@@ -22,12 +21,14 @@ func (a *app) backendCommand() *cobra.Command {
 	bootstrap := &cobra.Command{
 		Use: "bootstrap", Short: "Create the S3 bucket and lock table that remote_state names", Args: cobra.NoArgs,
 		Example: "  terrace backend bootstrap --all",
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.eachBackend(cmd.Context(), a.bootstrap) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.eachBackend(cmd.Context(), bootstrapBackend) },
 	}
 	remove := &cobra.Command{
 		Use: "delete", Short: "Delete a stack's state from S3", Args: cobra.NoArgs, Example: "  terrace backend delete",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.eachBackend(cmd.Context(), func(ctx context.Context, site *runner.Site) error { return a.deleteState(ctx, site, force) })
+			return a.eachBackend(cmd.Context(), func(ctx context.Context, l *stack.Locator, c *config.Config) error {
+				return a.deleteState(ctx, l, c, force)
+			})
 		},
 	}
 	fromEnv(remove.Flags(), "TG_", func(f *pflag.FlagSet) {
@@ -40,20 +41,20 @@ func (a *app) backendCommand() *cobra.Command {
 
 // eachBackend calls do for each stack with a remote_state. It reads no state unless the settings
 // need one, and fetches no module, so that it works on a blank account.
-func (a *app) eachBackend(ctx context.Context, do func(context.Context, *runner.Site) error) error {
+func (a *app) eachBackend(ctx context.Context, do func(context.Context, *stack.Locator, *config.Config) error) error {
 	t, entries, err := a.stacks(ctx, "backend")
 	if err != nil {
 		return err
 	}
 	var later []*tree.Entry
 	for _, e := range entries {
-		c, err := t.Runner.Loader.Resolve(ctx, e.Header, config.Options{})
+		c, err := t.Locator.Loader.Resolve(ctx, e.Header, config.Options{})
 		switch {
 		case err != nil:
 		case c.HasUnknown(config.PartBackend):
 			later = append(later, e)
 		case c.RemoteState != nil:
-			err = do(ctx, runner.BackendOnly(c))
+			err = do(ctx, t.Locator, c)
 		case !a.all:
 			return errors.New("the stack has no remote_state block")
 		}
@@ -61,12 +62,13 @@ func (a *app) eachBackend(ctx context.Context, do func(context.Context, *runner.
 			return fmt.Errorf("%s: %w", e.Name, err)
 		}
 	}
+	runner := runnerOf(t)
 	for _, e := range later {
-		c, err := t.Runner.Loader.Resolve(ctx, e.Header, config.Options{Upstream: t.Runner.Current})
+		c, err := t.Locator.Loader.Resolve(ctx, e.Header, config.Options{Upstream: runner.Current})
 		if err == nil && c.RemoteState == nil {
-			t.Runner.Say(e.Dir, runner.Warning, "Its backend settings come from an upstream that is not applied yet, so it is left out.")
+			t.Locator.Say(e.Dir, api.Warning, "Its backend settings come from an upstream that is not applied yet, so it is left out.")
 		} else if err == nil {
-			err = do(ctx, runner.BackendOnly(c))
+			err = do(ctx, t.Locator, c)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", e.Name, err)
@@ -75,20 +77,21 @@ func (a *app) eachBackend(ctx context.Context, do func(context.Context, *runner.
 	return nil
 }
 
-func (a *app) bootstrap(ctx context.Context, site *runner.Site) error {
-	return a.runner.Bootstrap(ctx, site)
+func bootstrapBackend(ctx context.Context, l *stack.Locator, c *config.Config) error {
+	return l.Bootstrap(ctx, c, stack.RemoteBackend(c.RemoteState))
 }
 
-func (a *app) deleteState(ctx context.Context, site *runner.Site, force bool) error {
-	env, err := a.runner.CommandEnv(ctx, site.Config, "init")
+func (a *app) deleteState(ctx context.Context, l *stack.Locator, c *config.Config, force bool) error {
+	env, err := l.CommandEnv(ctx, c, "init")
 	if err != nil {
 		return err
 	}
+	backend, workspace := stack.RemoteBackend(c.RemoteState), env["TF_WORKSPACE"]
 	if !a.nonInteractive {
-		_, _ = io.WriteString(a.screen.Stderr, "Delete "+a.runner.Location(site)+"? Its resources would no longer be managed. Type yes to go on: ")
-		if answer, _ := process.ReadLine(ctx, os.Stdin); !strings.HasPrefix(answer, "y") {
+		question := fmt.Sprintf("Delete %s? Its resources would no longer be managed. Type yes to go on: ", backend.ForEngine().Location(workspace, env))
+		if process.Ask(ctx, os.Stdin, a.screen.Stderr, question, "yes", "y") != nil {
 			return errors.New("cancelled: nothing was deleted")
 		}
 	}
-	return a.runner.Stores.Delete(ctx, site.Store.Config, env["TF_WORKSPACE"], env, force)
+	return l.States.Delete(ctx, backend, workspace, env, force)
 }

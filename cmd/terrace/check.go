@@ -64,17 +64,13 @@ func (a *app) check(ctx context.Context, format string, flags []string) error {
 }
 
 func (a *app) checkTree(ctx context.Context, args engine.Args) (*tree.Tree, *check.Report, error) {
-	offline := purpose{args: args, all: true, offline: true}
-	t, err := a.openTree(offline)
-	var ungenerated error
-	if err == nil && !a.req.NoGenerate {
-		var generated bool
-		if generated, ungenerated = t.Generate(ctx, !a.req.NoValidate); generated {
-			t, err = a.openTree(offline)
-		}
-	}
+	t, err := a.openTree(purpose{args: args, all: true, effects: config.NoEffects})
 	if err != nil {
 		return nil, nil, err
+	}
+	var ungenerated error
+	if !a.req.NoGenerate {
+		t, ungenerated = t.Generate(ctx, !a.req.NoValidate)
 	}
 	chosen, err := t.Select(ctx, a.req.Select)
 	if err != nil {
@@ -84,7 +80,7 @@ func (a *app) checkTree(ctx context.Context, args engine.Args) (*tree.Tree, *che
 		return nil, nil, fmt.Errorf("there is no %s in or below %s", config.StackFile, a.req.Dir)
 	}
 	// For the stack in this folder alone, --source means what it does for `terrace plan`.
-	t.Runner.All = len(chosen) != 1 || chosen[0].Dir != a.req.Dir
+	t.Locator.Many = len(chosen) != 1 || chosen[0].Dir != a.req.Dir
 	report := check.Check(ctx, t, chosen, ungenerated)
 	report.Add(orphanFindings(ctx, t)...)
 	return t, report, nil
@@ -94,11 +90,11 @@ func orphanFindings(ctx context.Context, t *tree.Tree) (findings []check.Finding
 	orphans, err := orphan.Find(ctx, t)
 	if err != nil {
 		findings = append(findings, check.Finding{Rule: check.NotChecked, Severity: check.Unchecked,
-			Place: hcl.Range{Filename: t.Runner.Dir}, Message: fmt.Sprintf("Whether a state has lost its stack: %v.", t.Runner.Secrets.Error(err))})
+			Place: hcl.Range{Filename: t.Locator.Dir}, Message: fmt.Sprintf("Whether a state has lost its stack: %v.", t.Locator.Secrets.Error(err))})
 	}
 	for _, o := range orphans {
 		findings = append(findings, check.Finding{Rule: check.Orphan, Severity: check.Warning,
-			Place: hcl.Range{Filename: fsys.Abs(t.Runner.Dir, o.Path)}, Message: t.Runner.Secrets.Mask(o.Message()), Stacks: []string{o.Path}})
+			Place: hcl.Range{Filename: fsys.Abs(t.Locator.Dir, o.Path)}, Message: t.Locator.Secrets.Mask(o.Message()), Stacks: []string{o.Path}})
 	}
 	return findings
 }

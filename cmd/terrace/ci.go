@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/terrace-iac/terrace/internal/bundle"
+	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/git"
 	"github.com/terrace-iac/terrace/internal/pipeline"
@@ -111,7 +112,7 @@ func (a *app) openPipeline(ctx context.Context, system pipeline.System) (*pipeli
 	if _, err := a.openGenerated(ctx, purpose{args: []string{"plan"}, all: true}); err != nil {
 		return nil, "", err
 	}
-	t, err := a.openTree(purpose{args: []string{"plan"}, all: true, offline: true})
+	t, err := a.openTree(purpose{args: []string{"plan"}, all: true, effects: config.NoEffects})
 	if err != nil {
 		return nil, "", err
 	}

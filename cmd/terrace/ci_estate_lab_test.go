@@ -15,8 +15,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/process"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/testkit"
 	"github.com/terrace-iac/terrace/orchestrator"
 )
@@ -125,13 +125,13 @@ func (e *ciEstate) push(branch string) {
 }
 
 // states maps each stack that has a state to its version and resources.
-func (e *ciEstate) states() map[string]*backend.State {
-	states, store := map[string]*backend.State{}, os.DirFS(filepath.Join(e.home, "states"))
+func (e *ciEstate) states() map[string]*state.State {
+	states, store := map[string]*state.State{}, os.DirFS(filepath.Join(e.home, "states"))
 	_ = fs.WalkDir(store, ".", func(name string, _ fs.DirEntry, _ error) error { // there may be no store yet
 		if stack, isState := strings.CutSuffix(name, "/terraform.tfstate"); isState {
 			data, err := fs.ReadFile(store, name)
 			e.must(err)
-			state, err := backend.ParseState(data)
+			state, err := state.Parse(data)
 			if e.must(err); state.ManagedCount() > 0 {
 				states[stack] = state
 			}
@@ -146,7 +146,7 @@ func (e *ciEstate) changedBy(do func()) string {
 	before := e.states()
 	do()
 	after := e.states()
-	maps.DeleteFunc(after, func(stack string, now *backend.State) bool {
+	maps.DeleteFunc(after, func(stack string, now *state.State) bool {
 		return before[stack] != nil && before[stack].Serial == now.Serial
 	})
 	return strings.Join(slices.Sorted(maps.Keys(after)), " ")

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/terrace-iac/terrace/internal/backend"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/testkit"
 )
 
@@ -122,7 +122,7 @@ func TestShardedPipelineEqualsUnsharded(t *testing.T) {
 	}
 }
 
-func addressesIn(state *backend.State) (all []string) {
+func addressesIn(state *state.State) (all []string) {
 	for _, r := range state.Resources {
 		all = append(all, r.Address)
 	}

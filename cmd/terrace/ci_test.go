@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/process"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/testkit"
 )
 
@@ -120,7 +120,7 @@ func namesIn(t *testing.T, store string) string {
 	var names []string
 	for _, file := range append(inEnvironments, filepath.Join(store, "infra", "net", "terraform.tfstate")) {
 		data, _ := os.ReadFile(file) // no file is no state
-		state, err := backend.ParseState(data)
+		state, err := state.Parse(data)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/tree"
 )
 
@@ -39,7 +40,7 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 func (a *app) completion(names func(*tree.Tree, []*tree.Entry) []string) cobra.CompletionFunc {
 	return func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		a.req.Dir, _ = filepath.Abs(a.req.Dir)
-		t, err := a.openTree(purpose{offline: true})
+		t, err := a.openTree(purpose{effects: config.NoEffects})
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}

@@ -14,8 +14,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/process"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/testkit/moto"
 )
 
@@ -45,7 +45,7 @@ func init() {
 	scriptCommands["resourceid"] = func(ts *testscript.TestScript, _ bool, args []string) {
 		resources := readState(ts, args[1]).Resources
 		var attributes struct{ ID string }
-		ts.Check(json.Unmarshal(resources[slices.IndexFunc(resources, func(r backend.Resource) bool { return r.Address == args[2] })].Attributes, &attributes))
+		ts.Check(json.Unmarshal(resources[slices.IndexFunc(resources, func(r state.Resource) bool { return r.Address == args[2] })].Attributes, &attributes))
 		ts.Setenv(args[0], attributes.ID)
 	}
 }

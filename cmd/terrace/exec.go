@@ -2,14 +2,13 @@ package main
 
 import (
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/terrace-iac/terrace/internal/config"
+	"github.com/terrace-iac/terrace/internal/job"
 	"github.com/terrace-iac/terrace/internal/process"
-	"github.com/terrace-iac/terrace/internal/runner"
 )
 
 func (a *app) execCommand() *cobra.Command {
@@ -26,16 +25,17 @@ func (a *app) execCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			site, err := t.Runner.Ready(ctx, entries[0].Header, []string{"exec"}, config.Moment{})
+			runner := runnerOf(t)
+			located, err := runner.Ready(ctx, entries[0].Header, config.Options{Args: []string{"exec"}})
 			if err != nil {
 				return err
 			}
-			job, err := t.Runner.Open(ctx, site, runner.Console{Stdin: os.Stdin, Stdout: a.screen.Stdout, Stderr: a.screen.Stderr})
+			j, err := runner.Open(ctx, located, job.Options{Terminal: a.terminal()})
 			if err != nil {
 				return err
 			}
-			defer job.Close()
-			err = job.Exec(ctx, argv, inWorkDir)
+			defer j.Close()
+			err = j.Exec(ctx, argv, inWorkDir)
 			if exit, ok := err.(*process.ExitError); ok { //nolint:errorlint // a hook's failure wraps one too, and must be told
 				return exitWith(exit.Code)
 			}

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/process"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/testkit"
 	"github.com/terrace-iac/terrace/internal/testkit/httpstate"
 )
@@ -79,7 +79,7 @@ func (e *estate) resources(stack string) string {
 	if e.server != nil {
 		data = e.server.State(stack)
 	}
-	state, err := backend.ParseState(data)
+	state, err := state.Parse(data)
 	if err != nil {
 		e.Fatal(err)
 	}

@@ -125,7 +125,7 @@ func (a *app) list(ctx context.Context, l *listing) error {
 		return err
 	}
 	if !l.reading && !l.include && !a.req.Select.Narrows() {
-		t.Runner.Loader.HeadersOnly = true
+		t.Locator.Loader.HeadersOnly = true
 		collectAt(800) // next to nothing is kept
 	}
 	a.req.Select.External = a.req.Select.External || l.external
@@ -193,7 +193,7 @@ func (l *listing) describe(ctx context.Context, t *tree.Tree, entries []*tree.En
 		}
 		if c := configs[e]; c != nil {
 			for _, file := range c.Reads.Files {
-				item.Reading = append(item.Reading, t.Runner.Name(file))
+				item.Reading = append(item.Reading, t.Locator.Name(file))
 			}
 		}
 		if l.include && !e.Blueprint && e.Err == nil {
@@ -218,10 +218,10 @@ func (l *listing) describeHeader(e *tree.Entry, item *view.Listed) {
 }
 
 func includesOf(ctx context.Context, t *tree.Tree, e *tree.Entry) (map[string]string, error) {
-	includes, err := t.Runner.Loader.Includes(ctx, e.File)
+	includes, err := t.Locator.Loader.Includes(ctx, e.File)
 	paths := map[string]string{}
 	for _, include := range includes {
-		paths[include.Name] = t.Runner.Name(include.File)
+		paths[include.Name] = t.Locator.Name(include.File)
 	}
 	return paths, err
 }

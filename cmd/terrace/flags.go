@@ -53,7 +53,7 @@ func (a *app) globalFlags(f *pflag.FlagSet) {
 		f.StringVar(&a.req.Dir, "working-dir", "", "run in this `folder`")
 		f.BoolVar(&a.nonInteractive, "non-interactive", false, "ask nothing: run-all apply and destroy go straight through")
 		f.BoolVar(&a.noColor, "no-color", false, "print no colours")
-		f.StringVar(&a.logLevel, "log-level", "", "warn or error: the least `level` of terrace's own messages to print")
+		f.StringVar(&a.logLevel, "log-level", "", "debug, info, warn or error: the least `level` of terrace's own messages to print")
 	})
 	fromEnv(f, "TG_", func(f *pflag.FlagSet) {
 		f.BoolVar(&a.logDisable, "log-disable", false, "")

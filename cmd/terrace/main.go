@@ -57,10 +57,7 @@ func (a *app) execute(ctx context.Context, argv []string) int {
 	case err == nil || said:
 		return int(code)
 	}
-	if a.runner != nil {
-		err = a.runner.Secrets.Error(err)
-	}
-	if api.IsStop(err) {
+	if err = a.tools.Secrets.Error(err); api.IsStop(err) {
 		a.screen.Stop(err)
 		return orchestrator.ExitStopped
 	}

@@ -28,7 +28,7 @@ func (a *app) migrateCommand() *cobra.Command {
 				return err
 			}
 			defer m.Close()
-			a.screen.Move(m, a.runner.Secrets.Mask)
+			a.screen.Move(m, a.tools.Secrets.Mask)
 			return a.runMove(cmd.Context(), m, dryRun, fmt.Sprintf("Moved the state of %s to the backend of %s.", m.Old, m.New))
 		},
 	}

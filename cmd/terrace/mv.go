@@ -25,7 +25,7 @@ func (a *app) moveCommand() *cobra.Command {
 				return err
 			}
 			m, err := move.Prepare(cmd.Context(), t, fsys.Abs(a.req.Dir, args[0]), fsys.Abs(a.req.Dir, args[1]))
-			a.screen.Move(m, a.runner.Secrets.Mask) // what was found may explain the error
+			a.screen.Move(m, a.tools.Secrets.Mask) // what was found may explain the error
 			if err != nil {
 				return err
 			}

@@ -8,9 +8,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/job"
 	"github.com/terrace-iac/terrace/internal/tree"
 	"github.com/terrace-iac/terrace/internal/value"
 )
@@ -52,27 +53,31 @@ func (a *app) render(ctx context.Context, r rendering) error {
 		return fmt.Errorf("--format is hcl or json, not %q", r.format)
 	}
 	t, entries, err := a.stacks(ctx, "render")
+	if err != nil {
+		return err
+	}
+	runner := runnerOf(t)
 	for _, e := range entries {
-		if err == nil {
-			err = a.renderStack(ctx, t, e, r)
+		if err := a.renderStack(ctx, runner, e, r); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-func (a *app) renderStack(ctx context.Context, t *tree.Tree, e *tree.Entry, r rendering) error {
-	c, err := t.Runner.Loader.Resolve(ctx, e.Header, config.Options{Blanks: true,
+func (a *app) renderStack(ctx context.Context, runner *job.Runner, e *tree.Entry, r rendering) error {
+	c, err := runner.Loader.Resolve(ctx, e.Header, config.Options{Filler: config.BlankFiller,
 		Upstream: func(ctx context.Context, d config.Dependency, _ bool) (config.Outputs, error) {
-			return t.Runner.Current(ctx, d, false)
+			return runner.Current(ctx, d, false)
 		}})
 	if err != nil {
 		return err
 	}
 	for _, warning := range c.Warnings {
-		t.Runner.Say(e.Dir, runner.Warning, warning)
+		runner.Say(e.Dir, api.Warning, warning)
 	}
 	for _, d := range c.Missing {
-		t.Runner.Say(e.Dir, runner.Warning, t.Runner.Name(filepath.Dir(d.File))+" has no outputs yet, so they are shown as unknown.")
+		runner.Say(e.Dir, api.Warning, runner.Name(filepath.Dir(d.File))+" has no outputs yet, so they are shown as unknown.")
 	}
 	text := c.HCL()
 	if r.format == "json" {
@@ -94,25 +99,29 @@ func (a *app) infoCommand() *cobra.Command {
 		Use: "print", Short: "Print a stack's folders and engine, as JSON", Args: cobra.NoArgs, Example: "  terrace info print",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			t, entries, err := a.stacks(cmd.Context(), "info")
+			if err != nil {
+				return err
+			}
+			runner := runnerOf(t)
 			for _, e := range entries {
-				if err == nil {
-					err = a.printInfo(cmd.Context(), t, e)
+				if err := a.printInfo(cmd.Context(), runner, e); err != nil {
+					return err
 				}
 			}
-			return err
+			return nil
 		},
 	}
 	a.oneOrAllFlags(info.Flags(), "TG_")
 	return parentCommand("info", "Tell where a stack runs", groupInspect, info, refusal("strict", "terrace has no strict controls"))
 }
 
-func (a *app) printInfo(ctx context.Context, t *tree.Tree, e *tree.Entry) error {
-	site, err := t.Runner.Ready(ctx, e.Header, []string{"version"}, config.Moment{})
+func (a *app) printInfo(ctx context.Context, runner *job.Runner, e *tree.Entry) error {
+	s, err := runner.Ready(ctx, e.Header, config.Options{Args: []string{"version"}})
 	if err != nil {
 		return err
 	}
 	return a.printJSON(map[string]string{
-		"config_path": e.File, "download_dir": filepath.Dir(site.Spec.Base()), "working_dir": site.Spec.Dir(), "iam_role": site.Role.ARN,
-		"terraform_binary": site.Engine.Name(), "terraform_command": "print", "state": site.Store.Location,
+		"config_path": e.File, "download_dir": filepath.Dir(s.Spec.Base()), "working_dir": s.Spec.Dir(), "iam_role": s.Role.ARN,
+		"terraform_binary": s.Engine.Name(), "terraform_command": "print", "state": s.State.Location.String(),
 	})
 }

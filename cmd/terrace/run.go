@@ -62,7 +62,7 @@ func (a *app) runAllCommand() *cobra.Command {
 		Use: "run-all COMMAND [ENGINE FLAGS]", GroupID: groupRun, Short: "Run a command in every selected stack, in order",
 		Long: "Run an engine command in every selected stack under this folder: upstreams first, or last for a destroy.\n\n" +
 			"plan gives each stack its upstreams' planned outputs, and so shows what apply will do in all of them.\n" +
-			"apply and destroy plan everything, ask once, and apply that.",
+			"apply and destroy plan everything, ask, and apply that. If a stack then needs more, they ask again.",
 		Example: "  terrace run-all plan\n  terrace run-all plan --env prod --out-dir plans\n  terrace run-all apply --out-dir plans\n" +
 			"  terrace run-all plan --changed origin/main -detailed-exitcode",
 	})
@@ -110,7 +110,7 @@ func (a *app) runEngine(ctx context.Context, args engine.Args) error {
 		if a.all {
 			return orchestrator.Run(ctx, a.req)
 		}
-		return orchestrator.RunStack(ctx, a.req, orchestrator.Terminal{Stdin: os.Stdin, Stdout: a.screen.Stdout, Stderr: a.screen.Stderr})
+		return orchestrator.RunStack(ctx, a.req, a.terminal())
 	})
 	if !single && !a.noSummary && !a.declined {
 		to := a.screen.Stdout
@@ -151,29 +151,29 @@ func (a *app) watch(single bool, run func() (*orchestrator.Result, error)) *orch
 	return result
 }
 
-// confirm shows the review, and asks.
+func (a *app) terminal() orchestrator.Terminal {
+	return orchestrator.Terminal{Stdin: os.Stdin, Stdout: a.screen.Stdout, Stderr: a.screen.Stderr}
+}
+
+// confirm shows a review, and asks. A run asks again for whatever goes beyond what was approved.
 func (a *app) confirm(ctx context.Context, review *orchestrator.Result) error {
 	a.screen.Summary(a.screen.Stdout, review)
-	a.declined = true
-	question := "Apply this plan?"
+	question, applied := "Apply this plan?", "nothing was applied"
 	if engine.Args(a.req.Args).Destroys() {
 		question = "Destroy all this?"
 	}
-	_, _ = io.WriteString(a.screen.Stderr, "\n"+question+" Type yes to go on: ")
-	answer, err := process.ReadLine(ctx, os.Stdin)
-	if !process.IsTerminal(os.Stdin) || err != nil {
-		_, _ = io.WriteString(a.screen.Stderr, "\n")
+	if a.approved {
+		question, applied = "The first plan did not show this. "+question, "the rest was not applied"
 	}
-	switch answer = strings.ToLower(strings.TrimSpace(answer)); {
+	err := process.Ask(ctx, os.Stdin, a.screen.Stderr, "\n"+question+" Type yes to go on: ", "yes", "y")
+	a.declined, a.approved = err != nil && !a.approved, a.approved || err == nil
+	switch {
 	case errors.Is(err, io.EOF):
-		return fmt.Errorf("%w: no one is there to answer, so nothing was applied. To go straight through, pass --non-interactive", orchestrator.ErrStopped)
-	case err != nil:
-		return err
-	case answer != "yes" && answer != "y":
-		return errors.New("cancelled: nothing was applied")
+		return fmt.Errorf("%w: no one is there to answer, so %s. To go straight through, pass --non-interactive", orchestrator.ErrStopped, applied)
+	case errors.Is(err, process.ErrDeclined):
+		return fmt.Errorf("%w: %s", err, applied)
 	}
-	a.declined = false
-	return nil
+	return err
 }
 
 func (a *app) showBundle() error {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/process"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/testkit"
 	"github.com/terrace-iac/terrace/internal/value"
 )
@@ -158,12 +158,12 @@ func eventually(holds func() bool) bool {
 	return false
 }
 
-func readState(ts *testscript.TestScript, name string) *backend.State {
+func readState(ts *testscript.TestScript, name string) *state.State {
 	if !strings.HasSuffix(name, ".tfstate") {
 		name = filepath.Join(name, "terraform.tfstate")
 	}
 	data, _ := os.ReadFile(ts.MkAbs(name)) // no file is no state
-	state, err := backend.ParseState(data)
+	state, err := state.Parse(data)
 	ts.Check(err)
 	return state
 }

@@ -25,10 +25,10 @@ func (a *app) stackCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			generated, err := t.Generate(cmd.Context(), !a.req.NoValidate)
-			if err == nil && !generated {
+			if blueprints, err := t.Blueprints(); err == nil && len(blueprints) == 0 {
 				a.screen.Warning("There is no " + config.BlueprintFile + " in or below this folder.")
 			}
+			_, err = t.Generate(cmd.Context(), !a.req.NoValidate)
 			return err
 		},
 	}
@@ -89,7 +89,7 @@ func (a *app) stackOutput(ctx context.Context, format string, address []string) 
 	if err != nil {
 		return err
 	}
-	all, err := t.BlueprintOutputs(ctx)
+	all, err := t.BlueprintOutputs(ctx, runnerOf(t).Current)
 	if err != nil {
 		return err
 	}

@@ -5,40 +5,34 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/terrace-iac/terrace/internal/fsys"
-	"github.com/terrace-iac/terrace/internal/project"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/api"
+	"github.com/terrace-iac/terrace/internal/config"
+	"github.com/terrace-iac/terrace/internal/job"
+	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/tree"
-	"github.com/terrace-iac/terrace/orchestrator"
 )
 
 // A purpose says how a command that runs no graph wants its tree.
 type purpose struct {
-	args         []string
-	all, offline bool
+	args    []string
+	all     bool
+	effects config.Effects
 }
 
-// openTree returns the tree in the working folder. Its runner's messages go to the screen.
+// openTree returns the tree in the working folder. Its messages go to the screen, all on stderr.
 func (a *app) openTree(p purpose) (*tree.Tree, error) {
-	root, err := project.Load(a.req.Dir)
-	if err != nil {
-		return nil, err
-	}
 	progress := a.screen.Progress(true)
-	kinds := map[runner.Kind]orchestrator.EventKind{
-		runner.Stdout: orchestrator.Stderr, runner.Stderr: orchestrator.Stderr, runner.Info: orchestrator.Notice, runner.Warning: orchestrator.Warning,
-	}
-	a.runner = runner.New(runner.Options{
-		Settings: a.req.Settings, Root: root.Root, Dir: a.req.Dir, Args: p.args, All: p.all, Offline: p.offline,
-		Emit: func(m runner.Message) {
-			event := orchestrator.Event{Kind: kinds[m.Kind], Text: m.Text}
-			if m.Dir != "" {
-				event.Stack = fsys.Rel(a.req.Dir, m.Dir)
+	return tree.Open(stack.Scope{
+		Settings: a.req.Settings, Dir: a.req.Dir, Args: p.args, Many: p.all, Effects: p.effects,
+		Emit: func(e api.Event) {
+			if e.Kind == api.Stdout {
+				e.Kind = api.Stderr
 			}
-			progress.Event(event)
+			if e.Kind != api.Data {
+				progress.Event(e)
+			}
 		},
-	})
-	return tree.New(root, a.runner), nil
+	}, a.tools)
 }
 
 // openGenerated is openTree after the blueprints' stacks have been generated.
@@ -47,11 +41,11 @@ func (a *app) openGenerated(ctx context.Context, p purpose) (*tree.Tree, error) 
 	if err != nil || a.req.NoGenerate {
 		return t, err
 	}
-	if generated, err := t.Generate(ctx, !a.req.NoValidate); err != nil || !generated {
-		return t, err
-	}
-	return a.openTree(p)
+	return t.Generate(ctx, !a.req.NoValidate)
 }
+
+// runnerOf returns a runner for a command that needs states or working copies.
+func runnerOf(t *tree.Tree) *job.Runner { return job.NewRunner(t.Locator, job.UsualCopies) }
 
 // stacks returns the loaded stacks that a command is for: with --all the selected ones, and else
 // the one in the working folder.

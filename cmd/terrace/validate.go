@@ -48,7 +48,7 @@ func (a *app) validate(ctx context.Context, depth check.Validation, form view.Va
 		return err
 	}
 	report := check.Validate(ctx, t, chosen, depth)
-	form.Mask = t.Runner.Secrets.Mask
+	form.Mask = t.Locator.Secrets.Mask
 	if err := errors.Join(ctx.Err(), a.screen.Validation(report, form)); err != nil {
 		return err
 	}

@@ -22,8 +22,10 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
+	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/plan"
+	"github.com/terrace-iac/terrace/internal/review"
 )
 
 const (
@@ -35,13 +37,12 @@ const (
 
 // Bundle is an open bundle. It is safe for concurrent use.
 type Bundle struct {
-	dir    string // "" for one that lives in memory
+	dir    string
 	cipher *cipher
 
 	mu       sync.Mutex
 	manifest manifest
 	put      map[string]*Entry // since it was opened
-	memory   map[string][]byte
 }
 
 // Entry is one stack's part of a bundle.
@@ -52,35 +53,24 @@ type Entry struct {
 	Folder string `json:"folder"`
 	ID     string `json:"id"`
 
-	Status      string   `json:"status"`
-	Reason      string   `json:"reason,omitempty"`
-	Environment string   `json:"environment,omitempty"`
-	Upstreams   []string `json:"upstreams,omitempty"`
+	Status      api.Status `json:"status"`
+	Reason      string     `json:"reason,omitempty"`
+	Environment string     `json:"environment,omitempty"`
+	Upstreams   []string   `json:"upstreams,omitempty"`
 
 	// Args is the command line that was planned.
-	Args   []string      `json:"args"`
+	Args   engine.Args   `json:"args"`
 	Moment config.Moment `json:"moment"`
-	Binding
+	review.Binding
 
 	Files map[string]string `json:"files,omitempty"`
-}
-
-// Review is what a plan showed.
-type Review struct {
-	// Plan is nil if the stack could not be planned.
-	Plan *plan.Plan
-	// Text is the engine's diff, and Shown its changes, both with secrets masked.
-	Text  string
-	Shown []api.Change
-	// File is the engine's plan, if it can be applied, and LockFile its providers.
-	File, LockFile []byte
 }
 
 type storedReview struct {
 	Version  int             `json:"format_version"`
 	Plan     json.RawMessage `json:"plan,omitempty"`
 	Text     string          `json:"text"`
-	Shown    []api.Change    `json:"changes,omitempty"`
+	Changes  []api.Change    `json:"changes,omitempty"`
 	LockFile string          `json:"lock_file,omitempty"`
 }
 
@@ -89,13 +79,13 @@ type DamagedError struct{ File, Problem string }
 
 func (e *DamagedError) Error() string { return fmt.Sprintf("%s %s", e.File, e.Problem) }
 
-// InMemory returns a bundle for a review and an apply within one run.
-func InMemory() *Bundle {
-	return &Bundle{manifest: newManifest(), put: map[string]*Entry{}, memory: map[string][]byte{}}
+// Unusable turns the error of a bundle that cannot be trusted into a stop.
+func Unusable(err error) error {
+	if _, damaged := errors.AsType[*DamagedError](err); damaged {
+		return api.Stopf("the bundle cannot be used: %v", err)
+	}
+	return err
 }
-
-// Stored reports whether the bundle is on disk.
-func (b *Bundle) Stored() bool { return b.dir != "" }
 
 // Entry returns the entry for a stack's path from the root, or nil.
 func (b *Bundle) Entry(path string) *Entry {
@@ -104,16 +94,18 @@ func (b *Bundle) Entry(path string) *Entry {
 	return b.manifest.Stacks[path]
 }
 
-// Put adds a stack, or replaces it. The entry is kept once Save is called. e.Folder is a wish.
-func (b *Bundle) Put(e *Entry, review Review) error {
-	stored := storedReview{Version: formatVersion, Text: review.Text, Shown: review.Shown, LockFile: string(review.LockFile)}
+// Put adds a stack, or replaces it. e says which, and takes the rest from r; its Folder is a wish.
+// The entry is kept once Save is called.
+func (b *Bundle) Put(e *Entry, r review.Stack) error {
+	e.Status, e.Reason, e.Args, e.Moment, e.Binding = r.Status, r.Reason, r.Args, r.Moment, r.Binding
+	stored := storedReview{Version: formatVersion, Text: r.Text, Changes: r.Changes, LockFile: string(r.LockFile)}
 	var err error
-	if review.Plan != nil {
-		if stored.Plan, err = review.Plan.Marshal(); err != nil {
+	if r.Plan != nil {
+		if stored.Plan, err = r.Plan.Marshal(); err != nil {
 			return err
 		}
 	}
-	files := map[string][]byte{planFile: review.File, progressFile: nil}
+	files := map[string][]byte{planFile: r.File, progressFile: nil}
 	if files[reviewFile], err = json.Marshal(stored); err != nil {
 		return err
 	}
@@ -142,30 +134,33 @@ func (b *Bundle) place(e *Entry) {
 }
 
 // Review reads a stack's files, and checks them against the manifest.
-func (b *Bundle) Review(e *Entry) (Review, error) {
-	var review Review
+func (b *Bundle) Review(e *Entry) (r review.Stack, err error) {
+	r = review.Stack{Status: e.Status, Reason: e.Reason, Args: e.Args, Moment: e.Moment, Binding: e.Binding}
+	if r.Progress, err = b.Progress(e); err != nil {
+		return r, err
+	}
 	data, err := b.verified(e, reviewFile)
 	if err != nil {
-		return review, err
+		return r, err
 	}
 	var stored storedReview
 	if err := json.Unmarshal(data, &stored); err != nil || stored.Version != formatVersion {
-		return review, &DamagedError{b.path(e, reviewFile), "is not in a format that this terrace reads"}
+		return r, &DamagedError{b.path(e, reviewFile), "is not in a format that this terrace reads"}
 	}
-	review.Text, review.Shown, review.LockFile = stored.Text, stored.Shown, []byte(stored.LockFile)
+	r.Text, r.Changes, r.LockFile = stored.Text, stored.Changes, []byte(stored.LockFile)
 	if stored.Plan != nil {
-		if review.Plan, err = plan.Unmarshal(stored.Plan); err != nil {
-			return review, &DamagedError{b.path(e, reviewFile), "is damaged: " + err.Error()}
+		if r.Plan, err = plan.Unmarshal(stored.Plan); err != nil {
+			return r, &DamagedError{b.path(e, reviewFile), "is damaged: " + err.Error()}
 		}
 	}
 	if _, applicable := e.Files[planFile]; applicable {
-		review.File, err = b.verified(e, planFile)
+		r.File, err = b.verified(e, planFile)
 	}
-	return review, err
+	return r, err
 }
 
 func (b *Bundle) verified(e *Entry, name string) ([]byte, error) {
-	data, err := b.read(e, name)
+	data, err := os.ReadFile(b.path(e, name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, &DamagedError{b.path(e, name), "is missing"}
 	} else if err != nil {
@@ -181,25 +176,7 @@ func (b *Bundle) path(e *Entry, name string) string {
 	return filepath.Join(b.dir, filepath.FromSlash(e.Folder), name)
 }
 
-func (b *Bundle) read(e *Entry, name string) ([]byte, error) {
-	if b.Stored() {
-		return os.ReadFile(b.path(e, name))
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if data, ok := b.memory[b.path(e, name)]; ok {
-		return data, nil
-	}
-	return nil, fs.ErrNotExist
-}
-
 func (b *Bundle) write(e *Entry, name string, data []byte, with *cipher) error {
-	if !b.Stored() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.memory[b.path(e, name)] = data
-		return nil
-	}
 	sealed, err := with.seal(data)
 	if err != nil {
 		return err
@@ -208,13 +185,7 @@ func (b *Bundle) write(e *Entry, name string, data []byte, with *cipher) error {
 }
 
 func (b *Bundle) remove(e *Entry, name string) error {
-	if !b.Stored() {
-		return nil // nothing is put twice into one of these
-	}
-	if err := os.Remove(b.path(e, name)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return fsys.Remove(b.path(e, name))
 }
 
 func digest(data []byte) string {

@@ -11,6 +11,8 @@ import (
 	"filippo.io/age"
 	"pgregory.net/rapid"
 
+	"github.com/terrace-iac/terrace/internal/api"
+	"github.com/terrace-iac/terrace/internal/review"
 	_ "github.com/terrace-iac/terrace/internal/testkit" // seeds rapid
 
 	"github.com/terrace-iac/terrace/internal/plan"
@@ -23,8 +25,8 @@ func save(t testing.TB, dir, key, whole string, paths ...string) {
 		t.Fatal(err)
 	}
 	for _, path := range paths {
-		e := &Entry{Path: path, Folder: filepath.Base(path), Status: "planned", Args: []string{"plan"}}
-		err = errors.Join(err, b.Put(e, Review{Plan: &plan.Plan{}, Text: "diff of " + path, File: []byte("plan of " + path)}))
+		e := &Entry{Path: path, Folder: filepath.Base(path)}
+		err = errors.Join(err, b.Put(e, review.Stack{Status: api.Planned, Args: []string{"plan"}, Plan: &plan.Plan{}, Text: "diff of " + path, File: []byte("plan of " + path)}))
 	}
 	if err := errors.Join(err, b.Save(whole)); err != nil {
 		t.Fatal(err)
@@ -38,11 +40,11 @@ func readAll(dir, key string) (string, error) {
 	}
 	var texts []string
 	for _, e := range b.Entries() {
-		review, err := b.Review(e)
+		saved, err := b.Review(e)
 		if err != nil {
 			return "", err
 		}
-		texts = append(texts, strings.Join([]string{e.Status, review.Text, string(review.File)}, ", "))
+		texts = append(texts, strings.Join([]string{string(e.Status), saved.Text, string(saved.File)}, ", "))
 	}
 	return strings.Join(texts, "; "), nil
 }
@@ -107,11 +109,11 @@ func TestFormat1StillOpens(t *testing.T) {
 		if len(entries) != 2 || entries[0].Path != "net" || entries[1].Status != "previewed" || entries[0].Code["net/main.tf"] == "" || !b.Expects("new") {
 			t.Fatalf("%s: %+v", dir, entries)
 		}
-		review, err := b.Review(entries[0])
+		saved, err := b.Review(entries[0])
 		progress, progressErr := b.Progress(entries[0])
-		if err != nil || progressErr != nil || progress.Phase != Applied || string(review.File[:2]) != "PK" ||
-			review.Plan.Changes[0].Address != "terraform_data.network" || review.Plan.Outputs["network"].IsWhollyKnown() {
-			t.Errorf("%s: %+v, %+v, %v, %v", dir, review.Plan, progress, err, progressErr)
+		if err != nil || progressErr != nil || progress.Phase != review.Applied || string(saved.File[:2]) != "PK" ||
+			saved.Plan.Changes[0].Address != "terraform_data.network" || saved.Plan.Outputs["network"].IsWhollyKnown() {
+			t.Errorf("%s: %+v, %+v, %v, %v", dir, saved.Plan, progress, err, progressErr)
 		}
 	}
 }
@@ -140,19 +142,4 @@ func FuzzManifest(f *testing.F) {
 			}
 		}
 	})
-}
-
-func TestChanges(t *testing.T) {
-	b := Binding{
-		Code:   map[string]string{"a.tf": "1", "gone.sh": "1", "ignored.tfvars": "1", "same.tf": "1"},
-		Local:  []string{"ignored.tfvars", "made.tf"},
-		Values: map[string]string{"input known": "1", "input later": "", "input vague now": "1", "input gone": "1"},
-	}
-	got := slices.Concat(
-		b.CodeChanges(map[string]string{"a.tf": "2", "same.tf": "1", "made.tf": "1", "new.tf.json": "1", "report.txt": "1", ".terraform.lock.hcl": "1"}),
-		b.ValueChanges(map[string]string{"input known": "2", "input later": "1", "input vague now": "", "input new": "1"}))
-	want := []string{"a.tf was edited", "gone.sh was removed", "new.tf.json was added", "input gone changed", "input known changed", "input new is new"}
-	if !slices.Equal(got, want) {
-		t.Errorf("%q", got)
-	}
 }

@@ -135,9 +135,6 @@ func (b *Bundle) writeManifest(m manifest) error {
 // Save writes the entries that were put, beside any that another run has added meanwhile. If whole
 // is set, every stack under that folder was planned, and the entries of any others there are dropped.
 func (b *Bundle) Save(whole string) error {
-	if !b.Stored() {
-		return nil
-	}
 	return b.locked(func() error {
 		data, err := os.ReadFile(filepath.Join(b.dir, manifestFile))
 		if err != nil {

@@ -3,6 +3,8 @@ package bundle
 import (
 	"errors"
 	"maps"
+
+	"github.com/terrace-iac/terrace/internal/review"
 )
 
 // Merge copies all plans of another bundle into b, in place of any that b has for the same stacks.
@@ -37,8 +39,8 @@ func (b *Bundle) copyEntry(from *Bundle, e *Entry) error {
 	for name, data := range files {
 		err = errors.Join(err, b.write(&own, name, data, b.cipher))
 	}
-	if progress.Phase != Pending {
-		err = errors.Join(err, b.SetProgress(&own, progress.Phase, progress.State))
+	if progress.Phase != review.Pending {
+		err = errors.Join(err, b.SetProgress(&own, progress))
 	}
 	return err
 }

@@ -4,48 +4,38 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"os"
+
+	"github.com/terrace-iac/terrace/internal/review"
 )
 
-// Phase is how far the apply of a stack has come.
-type Phase string
-
-// The phases. One that stays Started broke off.
-const (
-	Pending Phase = ""
-	Started Phase = "started"
-	Applied Phase = "applied"
-)
-
-// Progress lets an apply pick up where an earlier one ended.
-type Progress struct {
+type storedProgress struct {
 	Version int    `json:"format_version"`
 	Entry   string `json:"entry"`
-	Phase   Phase  `json:"phase"`
-	// State is how that apply left the state, unless it was killed.
-	State *State `json:"state,omitempty"`
+	review.Progress
 }
 
 // Progress returns how far a stack has been applied.
-func (b *Bundle) Progress(e *Entry) (Progress, error) {
-	data, err := b.read(e, progressFile)
+func (b *Bundle) Progress(e *Entry) (review.Progress, error) {
+	data, err := os.ReadFile(b.path(e, progressFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return Progress{}, nil
+		return review.Progress{}, nil
 	} else if err != nil {
-		return Progress{}, err
+		return review.Progress{}, err
 	}
-	var p Progress
-	if json.Unmarshal(data, &p) != nil || p.Version != formatVersion || (p.Phase != Started && p.Phase != Applied) {
-		return Progress{}, &DamagedError{b.path(e, progressFile), "is damaged"}
+	var p storedProgress
+	if json.Unmarshal(data, &p) != nil || p.Version != formatVersion || (p.Phase != review.Started && p.Phase != review.Applied) {
+		return review.Progress{}, &DamagedError{b.path(e, progressFile), "is damaged"}
 	}
 	if p.Entry != e.ID { // it is about an earlier plan
-		return Progress{}, nil
+		return review.Progress{}, nil
 	}
-	return p, nil
+	return p.Progress, nil
 }
 
 // SetProgress records how far a stack has been applied.
-func (b *Bundle) SetProgress(e *Entry, phase Phase, state *State) error {
-	data, err := json.Marshal(Progress{Version: formatVersion, Entry: e.ID, Phase: phase, State: state})
+func (b *Bundle) SetProgress(e *Entry, p review.Progress) error {
+	data, err := json.Marshal(storedProgress{Version: formatVersion, Entry: e.ID, Progress: p})
 	if err != nil {
 		return err
 	}

@@ -14,11 +14,11 @@ import (
 // Command is the engine's command as which stacks are checked: the one that allows the fewest mocks.
 const Command = "apply"
 
-// Check examines the chosen stacks of a tree. Its runner is offline, and its Args are Command and any flags.
+// Check examines the chosen stacks of a tree. Its locator is offline, and its Args are Command and any flags.
 // ungenerated is the error, if any, of generating the blueprints' stacks.
 func Check(ctx context.Context, t *tree.Tree, chosen []*tree.Entry, ungenerated error) *Report {
 	report := &Report{}
-	for _, d := range problemsIn(ungenerated, t.Runner.Dir) {
+	for _, d := range problemsIn(ungenerated, t.Locator.Dir) {
 		if why := needsMore(d, false); why != "" {
 			report.Add(unchecked(*d.Subject, "The stacks of this blueprint", why))
 		} else if d.Summary == tree.NotDownloaded {
@@ -31,7 +31,7 @@ func Check(ctx context.Context, t *tree.Tree, chosen []*tree.Entry, ungenerated 
 	report.Stacks = len(stacks)
 	report.Add(checkEach(t, stacks, func(x *checker, e *tree.Entry) { x.check(ctx, t, e) })...)
 	report.Add(slices.Concat(cycles(ctx, t, stacks), sharedStates(ctx, t, stacks), emptyEnvironments(t))...)
-	return report.mask(t.Runner.Secrets.Mask)
+	return report.mask(t.Locator.Secrets.Mask)
 }
 
 // runnable loads the chosen stacks, less the files that only serve others.
@@ -46,9 +46,9 @@ func checkEach(t *tree.Tree, stacks []*tree.Entry, do func(*checker, *tree.Entry
 	var mu sync.Mutex
 	var findings []Finding
 	tree.Each(stacks, func(e *tree.Entry) {
-		x := &checker{r: t.Runner, stack: e.Header, args: t.Runner.Args}
+		x := &checker{l: t.Locator, header: e.Header, args: t.Locator.Args}
 		if e.Header == nil {
-			x.stack = &config.Header{Dir: e.Dir, File: e.File}
+			x.header = &config.Header{Dir: e.Dir, File: e.File}
 		}
 		do(x, e)
 		mu.Lock()
@@ -69,24 +69,26 @@ func (x *checker) check(ctx context.Context, t *tree.Tree, e *tree.Entry) {
 	}
 	x.dependencies(ctx, t)
 	var err error
-	if x.site, err = x.r.Look(ctx, x.stack); x.site == nil {
+	if x.outline, err = x.l.Outline(ctx, x.header); err != nil {
 		x.broken(err, "This stack")
 		return
 	}
-	x.module(err)
+	var absent error
+	x.located, absent = x.outline.Located()
+	x.module(absent)
 	x.pinned()
 	c, err := x.resolve(ctx)
 	x.broken(err, "The inputs")
 	x.upstreams(ctx, c)
-	if err == nil && x.site.Sketch != nil && !x.site.Empty() {
+	if err == nil && absent == nil && !x.located.Empty() {
 		x.inputs(ctx, c)
 	}
 }
 
 // broken reports why a stack does not evaluate. what is the part that goes unchecked for that.
 func (x *checker) broken(err error, what string) {
-	for _, d := range problemsIn(err, x.stack.File) {
-		if why := needsMore(d, len(x.stack.Dependencies) > 0); why != "" {
+	for _, d := range problemsIn(err, x.header.File) {
+		if why := needsMore(d, len(x.header.Dependencies) > 0); why != "" {
 			x.skip(*d.Subject, what, why)
 		} else {
 			x.add(invalid(d))
@@ -96,15 +98,15 @@ func (x *checker) broken(err error, what string) {
 
 // module reports why the stack's module could not be read, if it could not.
 func (x *checker) module(err error) {
-	place := x.site.SourceRange
+	place := x.outline.SourceRange
 	if place.Filename == "" {
-		place = startOf(x.stack.File)
+		place = startOf(x.header.File)
 	}
 	switch why := moduleAbsence(err); {
 	case err == nil:
 	case why != "":
 		x.skip(place, "The inputs", why)
-	case x.site.HasHooks("terragrunt-read-config", "init-from-module"):
+	case x.outline.HasHooks(config.ReadConfig, config.InitFromModule):
 		x.skip(place, "The inputs", "its module cannot be read until its hooks have run")
 	default:
 		x.broken(err, "The inputs")
@@ -113,32 +115,32 @@ func (x *checker) module(err error) {
 
 // dependencies reports upstreams that are missing, broken, or in another environment.
 func (x *checker) dependencies(ctx context.Context, t *tree.Tree) {
-	own := t.Project.Environment(x.stack.Dir)
-	for _, d := range x.stack.Dependencies {
-		upstream, err := x.r.Upstream(ctx, d)
+	own := t.Project.Environment(x.header.Dir)
+	for _, d := range x.header.Dependencies {
+		upstream, err := x.l.Upstream(ctx, d)
 		if err != nil {
-			if !x.r.Loader.IsFile(d.File) && t.Ungenerated(ctx, d.File) {
+			if !x.l.Loader.IsFile(d.File) && t.Ungenerated(ctx, d.File) {
 				x.skip(d.Range, "This upstream", "it has not been generated")
-			} else if !x.r.Loader.IsFile(d.File) || !d.SkipOutputs {
+			} else if !x.l.Loader.IsFile(d.File) || !d.SkipOutputs {
 				x.broken(err, "This stack")
 			}
 			continue
 		}
 		if other := t.Project.Environment(upstream.Dir); !own.IsShared() && !other.IsShared() && own.Name != other.Name {
 			x.warn(CrossEnvironment, d.Range,
-				fmt.Sprintf("%s is in the environment %s, and depends on %s, which is in %s.", x.r.Name(x.stack.Dir), own.Name, x.r.Name(upstream.Dir), other.Name),
+				fmt.Sprintf("%s is in the environment %s, and depends on %s, which is in %s.", x.l.Name(x.header.Dir), own.Name, x.l.Name(upstream.Dir), other.Name),
 				fmt.Sprintf("Depend on a stack of %s instead, or move what both need to a shared stack.", own.Name))
 		}
 	}
 }
 
 func (x *checker) pinned() {
-	origin := x.site.Origin
-	if x.site.Sketch == nil {
-		origin, _ = source.Parse(x.site.Source, x.stack.Dir) // one that does not parse has been reported
+	origin, _ := source.Parse(x.outline.Source, x.header.Dir) // one that does not parse has been reported
+	if s, err := x.outline.Located(); err == nil {
+		origin = s.Origin
 	}
 	if origin.Root != "" && !origin.Pinned() {
-		x.warn(UnpinnedSource, x.site.SourceRange, fmt.Sprintf("The source %s names no fixed revision, so it can change between two runs.", origin),
+		x.warn(UnpinnedSource, x.outline.SourceRange, fmt.Sprintf("The source %s names no fixed revision, so it can change between two runs.", origin),
 			"Pin it: ?ref=TAG or a commit for git, ?version=X.Y.Z for a registry, ?checksum=sha256:SUM for an archive.")
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/terrace-iac/terrace/internal/fsys"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 )
 
 const (
@@ -175,7 +175,7 @@ func TestNoSecretIsShown(t *testing.T) {
 
 func TestTheExamplesHaveNoFinding(t *testing.T) {
 	dir, _ := filepath.Abs("../../examples")
-	tr := open(t, fsys.Physical(dir), runner.Options{All: true})
+	tr := open(t, fsys.Physical(dir), stack.Scope{Many: true})
 	stacks, err := tr.Find()
 	report := Check(t.Context(), tr, stacks, err)
 	if expect(t, report, dir); report.Stacks != 9 {

@@ -7,26 +7,27 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 )
 
 // A checker checks one stack.
 type checker struct {
-	r     *runner.Runner
-	stack *config.Header
-	args  engine.Args
+	l      *stack.Locator
+	header *config.Header
+	args   engine.Args
 	// running is set ahead of a run, where only what is certain counts. It is as for SureError.
 	running func(file string) bool
 
-	// site is the stack with all outputs unknown. Its Sketch is nil if its module is not at hand.
-	site     *runner.Site
+	// outline is the stack with all outputs unknown. located is the same with its module, once that is found.
+	outline  *stack.Outline
+	located  *stack.Located
 	findings []Finding
 }
 
 func (x *checker) certain() bool { return x.running != nil }
 
 func (x *checker) add(f Finding) {
-	f.Stacks = []string{x.r.Name(x.stack.Dir)}
+	f.Stacks = []string{x.l.Name(x.header.Dir)}
 	x.findings = append(x.findings, f)
 }
 

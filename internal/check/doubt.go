@@ -19,12 +19,12 @@ import (
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/funcs"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/value"
 )
 
 // A doubter names something of a stack's that may change what the engine sees, or returns "".
-type doubter func(x *checker, s *runner.Site) string
+type doubter func(x *checker, s *stack.Located) string
 
 var (
 	// outputsDoubts may add outputs and variables to a module.
@@ -33,7 +33,7 @@ var (
 	valueDoubts = []doubter{hookDoubt, generatedFileDoubt, argumentsDoubt, varFileDoubt, engineDoubt}
 )
 
-func (x *checker) doubt(s *runner.Site, doubters ...doubter) string {
+func (x *checker) doubt(s *stack.Located, doubters ...doubter) string {
 	for _, doubter := range doubters {
 		if what := doubter(x, s); what != "" {
 			return what
@@ -56,8 +56,11 @@ func mayWrite(h config.Hook) bool {
 	return h.Unknown != nil || !slices.Contains(readers, h.Execute[0]) || slices.Contains(h.Execute, "--fix")
 }
 
-func hookDoubt(_ *checker, s *runner.Site) string {
-	preparing := []string{"terragrunt-read-config", "init-from-module", "init"}
+func hookDoubt(_ *checker, s *stack.Located) string { return writingHook(s.Config) }
+
+// writingHook names a hook that may change the working copy before a plan or an apply, or returns "".
+func writingHook(s *config.Config) string {
+	preparing := []string{config.ReadConfig, config.InitFromModule, "init"}
 	for _, h := range s.Hooks {
 		if mayWrite(h) && (overlap(h.Commands, preparing) || (h.Kind != config.AfterHook && overlap(h.Commands, planning))) {
 			return fmt.Sprintf("the hook %q", h.Name)
@@ -75,7 +78,7 @@ var (
 )
 
 // generatedCodeDoubt passes over the usual case: provider settings, written out, with an unknown in them.
-func generatedCodeDoubt(_ *checker, s *runner.Site) string {
+func generatedCodeDoubt(_ *checker, s *stack.Located) string {
 	for _, unknown := range s.Unknowns {
 		if unknown.Part != config.PartGenerated {
 			continue
@@ -88,7 +91,7 @@ func generatedCodeDoubt(_ *checker, s *runner.Site) string {
 }
 
 // generatedFileDoubt looks for a file that is not known and could be a var-file, or give a default.
-func generatedFileDoubt(_ *checker, s *runner.Site) string {
+func generatedFileDoubt(_ *checker, s *stack.Located) string {
 	if !s.HasUnknown(config.PartGenerated) {
 		return ""
 	}
@@ -113,7 +116,7 @@ func generatedFileDoubt(_ *checker, s *runner.Site) string {
 	return ""
 }
 
-func argumentsDoubt(_ *checker, s *runner.Site) string {
+func argumentsDoubt(_ *checker, s *stack.Located) string {
 	for _, extra := range s.ExtraArgs {
 		if (extra.Unknown != nil && overlap(extra.Commands, planning)) || s.HasUnknown(config.PartSettings) {
 			return fmt.Sprintf("extra_arguments %q", extra.Name)
@@ -123,9 +126,9 @@ func argumentsDoubt(_ *checker, s *runner.Site) string {
 }
 
 // varFileDoubt looks for a var-file that must be there and cannot be read, and for a saved plan.
-func varFileDoubt(x *checker, s *runner.Site) string {
+func varFileDoubt(x *checker, s *stack.Located) string {
 	for _, args := range x.commandLines() {
-		full := x.r.FullArgs(s, args)
+		full := s.FullArgs(args)
 		if full.PlanFile() != "" {
 			return "a saved plan"
 		}
@@ -151,23 +154,23 @@ func varFileDoubt(x *checker, s *runner.Site) string {
 	return ""
 }
 
-func engineDoubt(x *checker, s *runner.Site) string {
-	program := strings.TrimSuffix(filepath.Base(cmp.Or(x.r.Engine, s.Config.Engine, "tofu")), ".exe")
+func engineDoubt(x *checker, s *stack.Located) string {
+	program := strings.TrimSuffix(filepath.Base(cmp.Or(x.l.Engine, s.Config.Engine, "tofu")), ".exe")
 	switch {
 	case program != "tofu" && program != "terraform":
 		return "the program " + program
-	case s.Store.Type == "cloud" || s.Store.Type == "remote" || (s.HasUnknown(config.PartBackend) && !knownBackend(s)):
+	case s.State.Type == "cloud" || s.State.Type == "remote" || (s.HasUnknown(config.PartBackend) && !knownBackend(s)):
 		return "a remote workspace"
-	case x.r.Offline && x.r.AuthCommand != "":
+	case x.l.Offline() && x.l.AuthCommand != "":
 		return "--auth-provider-cmd"
-	case x.certain() && !x.r.All:
+	case x.certain() && !x.l.Many:
 		return "the engine's prompt"
 	}
 	return ""
 }
 
 // knownBackend reports whether remote_state, whose settings are not known, runs the engine here.
-func knownBackend(s *runner.Site) bool {
+func knownBackend(s *stack.Located) bool {
 	remote, _ := value.Attr(value.Plain(s.Value()), "remote_state")
 	kind, ok := value.Attr(remote, "backend")
 	return !ok || (kind.IsKnown() && !kind.RawEquals(cty.StringVal("remote")) && !kind.RawEquals(cty.StringVal("cloud")))
@@ -175,18 +178,18 @@ func knownBackend(s *runner.Site) bool {
 
 // upstreamDoubt names an upstream, however far up, that may write a var-file for the stack.
 func (x *checker) upstreamDoubt(ctx context.Context) string {
-	queue, seen := slices.Clone(x.stack.Dependencies), map[string]bool{}
+	queue, seen := slices.Clone(x.header.Dependencies), map[string]bool{}
 	for i := 0; i < len(queue); i++ {
-		stack, err := x.r.Upstream(ctx, queue[i])
-		if err != nil || seen[stack.File] {
+		h, err := x.l.Upstream(ctx, queue[i])
+		if err != nil || seen[h.File] {
 			continue
 		}
-		seen[stack.File], queue = true, append(queue, stack.Dependencies...)
-		if x.certain() && !x.running(stack.File) {
+		seen[h.File], queue = true, append(queue, h.Dependencies...)
+		if x.certain() && !x.running(h.File) {
 			continue
 		}
-		if site, err := x.r.Look(ctx, stack); (err != nil && x.certain()) || (err == nil && x.mayWriteVarFile(site)) {
-			return "a file that " + x.r.Name(stack.Dir) + " writes"
+		if s, err := x.l.LocateEarly(ctx, h); (err != nil && x.certain()) || (err == nil && x.mayWriteVarFile(s)) {
+			return "a file that " + x.l.Name(h.Dir) + " writes"
 		}
 	}
 	return ""
@@ -194,7 +197,7 @@ func (x *checker) upstreamDoubt(ctx context.Context) string {
 
 var varFileName = regexp.MustCompile(`\.tfvars(\.json)?\\?"`)
 
-func (x *checker) mayWriteVarFile(s *runner.Site) bool {
+func (x *checker) mayWriteVarFile(s *stack.Located) bool {
 	if x.certain() && slices.ContainsFunc(s.Hooks, mayWrite) {
 		return true
 	}
@@ -208,7 +211,7 @@ func (x *checker) mayWriteVarFile(s *runner.Site) bool {
 			return true
 		}
 	}
-	for _, m := range append(x.r.Modules.LocalModules(s.Module), s.Module) {
+	for _, m := range append(x.l.Modules.LocalModules(s.Module), s.Module) {
 		for _, name := range m.Files {
 			for _, dir := range []string{m.Dir, s.Dir} {
 				if text, _ := os.ReadFile(filepath.Join(dir, name)); varFileName.Match(text) {
@@ -228,7 +231,7 @@ func (x *checker) commandLines() []engine.Args {
 
 // moduleAbsence says why a module is not at hand, if that is no mistake.
 func moduleAbsence(err error) string {
-	for _, cause := range []error{runner.ErrNotFetched, runner.ErrSourceUnknown} {
+	for _, cause := range []error{stack.ErrNotFetched, stack.ErrSourceUnknown} {
 		if errors.Is(err, cause) {
 			return cause.Error()
 		}

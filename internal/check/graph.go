@@ -4,14 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/terrace-iac/terrace/graph"
 	"github.com/terrace-iac/terrace/internal/config"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/lists"
+	"github.com/terrace-iac/terrace/internal/stack"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/tree"
 )
 
@@ -67,68 +68,78 @@ func sharedStates(ctx context.Context, t *tree.Tree, stacks []*tree.Entry) []Fin
 	if err != nil {
 		findings = append(findings, unchecked(startOf(t.Project.Root), "Whether a stack outside this folder shares a state", err.Error()))
 	}
-	owners, sites := statesOf(ctx, t, runnable(ctx, t, slices.Concat(stacks, everywhere)))
+	owners, outlines := statesOf(ctx, t, runnable(ctx, t, slices.Concat(stacks, everywhere)))
 	for _, e := range stacks {
-		site := sites[e]
-		if site == nil {
-			continue
+		if o := outlines[e]; o != nil {
+			for _, f := range sharedState(o, owners[o.State.Location]) {
+				f.Stacks = []string{e.Name}
+				findings = append(findings, f)
+			}
 		}
-		location := locationOf(t.Runner, site)
-		names := slices.Compact(slices.Sorted(slices.Values(owners[location])))
-		f := Finding{Rule: SharedState, Severity: Error, Place: startOf(e.File), Stacks: []string{e.Name},
-			Message:    fmt.Sprintf("%s resolve to one state, %s.", enumerate(names), location),
-			Suggestion: "Each would destroy the other's resources. Give each a key of its own, as with path_relative_to_include()."}
-		if site.RemoteState != nil {
-			f.Place = site.RemoteState.Range
-		} else if site.Sketch != nil && site.Module.Backend != nil && sourceText(site.Module.Backend.Range) != "" {
-			f.Place = site.Module.Backend.Range
-		}
-		if i := slices.IndexFunc(site.Unknowns, func(g config.Unknown) bool { return g.Part == config.PartBackend }); location == "" && i >= 0 {
-			f = unchecked(site.Unknowns[i].Range, "Whether the state is shared", "the backend settings take a command, credentials or outputs")
-		} else if location == "" && site.Sketch != nil {
-			f = unchecked(f.Place, "Whether the state is shared", "only the engine can tell where it is")
-		} else if location == "" || len(names) < 2 {
-			continue
-		}
-		f.Stacks = []string{e.Name}
-		findings = append(findings, f)
 	}
 	return findings
 }
 
-// statesOf returns the names of the stacks at each location, and the sites of those that can have a state.
-func statesOf(ctx context.Context, t *tree.Tree, stacks []*tree.Entry) (map[string][]string, map[*tree.Entry]*runner.Site) {
+// An owner is a stack at a location. mayMove is set if it might choose another when it runs.
+type owner struct {
+	name    string
+	mayMove bool
+}
+
+// sharedState judges one stack. owners are all the stacks at its location.
+func sharedState(o *stack.Outline, owners []owner) []Finding {
+	const what = "Whether the state is shared"
+	s, absent := o.Located()
+	place := startOf(o.File)
+	if o.RemoteState != nil {
+		place = o.RemoteState.Range
+	} else if absent == nil && s.Module.Backend != nil && sourceText(s.Module.Backend.Range) != "" {
+		place = s.Module.Backend.Range
+	}
+	var names []string
+	for _, other := range owners {
+		if !other.mayMove {
+			names = append(names, other.name)
+		}
+	}
+	known := o.State.Location.Known()
+	switch i := slices.IndexFunc(o.Unknowns, func(u config.Unknown) bool { return u.Part == config.PartBackend }); {
+	case !known && i >= 0:
+		return []Finding{unchecked(o.Unknowns[i].Range, what, "the backend settings take a command, credentials or outputs")}
+	case (!known && absent == nil) || (len(owners) > 1 && mayMove(o)):
+		return []Finding{unchecked(place, what, "only the engine can tell where it is")}
+	case len(names) < 2:
+		return nil
+	}
+	slices.Sort(names)
+	return []Finding{{Rule: SharedState, Severity: Error, Place: place,
+		Message:    fmt.Sprintf("%s resolve to one state, %s.", enumerate(names), o.State.Location),
+		Suggestion: "Each would destroy the other's resources. Give each a key of its own, as with path_relative_to_include()."}}
+}
+
+// statesOf returns the stacks at each location, and the outlines of those that can have a state.
+func statesOf(ctx context.Context, t *tree.Tree, stacks []*tree.Entry) (map[state.Location][]owner, map[*tree.Entry]*stack.Outline) {
 	var mu sync.Mutex
-	owners, sites := map[string][]string{}, map[*tree.Entry]*runner.Site{}
-	tree.Each(stacks, func(e *tree.Entry) {
+	owners, outlines := map[state.Location][]owner{}, map[*tree.Entry]*stack.Outline{}
+	tree.Each(lists.Distinct(stacks), func(e *tree.Entry) {
 		if e.Header == nil || e.Header.Exclude.Covers("apply") {
 			return
 		}
-		site, _ := t.Runner.Look(ctx, e.Header)
-		if site == nil || (site.Sketch != nil && site.Empty()) {
+		o, err := t.Locator.Outline(ctx, e.Header)
+		if err != nil || o.Empty() {
 			return
 		}
-		location := locationOf(t.Runner, site)
 		mu.Lock()
 		defer mu.Unlock()
-		sites[e], owners[location] = site, append(owners[location], e.Name)
+		if outlines[e] = o; o.State.Location.Known() {
+			owners[o.State.Location] = append(owners[o.State.Location], owner{e.Name, mayMove(o)})
+		}
 	})
-	delete(owners, "")
-	return owners, sites
+	return owners, outlines
 }
 
-// locationOf returns "" for a stack whose workspace a hook or an unknown may choose.
-func locationOf(r *runner.Runner, site *runner.Site) string {
-	if slices.ContainsFunc(site.Hooks, func(h config.Hook) bool { return strings.Contains(strings.Join(h.Execute, " "), "workspace") }) ||
-		slices.ContainsFunc(site.ExtraArgs, func(x config.ExtraArgs) bool {
-			return x.Unknown != nil && choosesState.MatchString(sourceText(x.Unknown.Range))
-		}) {
-		return ""
-	}
-	return r.Location(site)
-}
-
-var choosesState = regexp.MustCompile(`TF_WORKSPACE|backend-config`)
+// mayMove reports whether a hook, or a setting that is not known, may lead a stack to another state.
+func mayMove(o *stack.Outline) bool { return writingHook(o.Config) != "" || o.HasUnknownArguments() }
 
 func enumerate(names []string) string {
 	const shown = 4

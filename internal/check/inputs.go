@@ -30,14 +30,10 @@ type supply struct {
 
 func (x *checker) supply(ctx context.Context) supply {
 	var s supply
-	unknown := ""
 	for _, args := range x.commandLines() {
-		names, err := x.r.Assigned(ctx, x.site, args)
-		if s.assigned = append(s.assigned, names...); err != nil {
-			unknown = "--auth-provider-cmd"
-		}
+		s.assigned = append(s.assigned, x.located.Assigned(args)...)
 	}
-	s.doubt = sync.OnceValue(func() string { return cmp.Or(unknown, x.doubt(x.site, valueDoubts...), x.upstreamDoubt(ctx)) })
+	s.doubt = sync.OnceValue(func() string { return cmp.Or(x.doubt(x.located, valueDoubts...), x.upstreamDoubt(ctx)) })
 	return s
 }
 
@@ -46,9 +42,9 @@ func (x *checker) inputs(ctx context.Context, c *config.Config) {
 	s := x.supply(ctx)
 	x.required(c, s)
 	for _, name := range slices.Sorted(maps.Keys(c.Inputs)) {
-		input, variable := c.Inputs[name], x.site.Module.Variables[name]
+		input, variable := c.Inputs[name], x.located.Module.Variables[name]
 		switch {
-		case variable == nil && input.Literal && input.Range.Filename == x.stack.File: // a parent's inputs serve many modules
+		case variable == nil && input.Literal && input.Range.Filename == x.header.File: // a parent's inputs serve many modules
 			x.undeclared(name, input, Warning)
 		case variable != nil && !slices.Contains(s.assigned, name):
 			x.convert(variable, input, s)
@@ -59,40 +55,40 @@ func (x *checker) inputs(ctx context.Context, c *config.Config) {
 
 func (x *checker) required(c *config.Config, s supply) {
 	if c.OpenInputs {
-		x.skip(inputsPlace(x.stack.File), "The inputs", "their names take a command, credentials or outputs")
+		x.skip(inputsPlace(x.header.File), "The inputs", "their names take a command, credentials or outputs")
 		return
 	}
-	for _, name := range slices.Sorted(maps.Keys(x.site.Module.Variables)) {
-		variable := x.site.Module.Variables[name]
+	for _, name := range slices.Sorted(maps.Keys(x.located.Module.Variables)) {
+		variable := x.located.Module.Variables[name]
 		if _, given := c.Inputs[name]; given || !variable.Required || slices.Contains(s.assigned, name) {
 			continue
 		}
 		if doubt := s.doubt(); doubt != "" {
-			x.skip(inputsPlace(x.stack.File), fmt.Sprintf("Whether the required variable %q is set", name), "no input does, but "+doubt+" may")
+			x.skip(inputsPlace(x.header.File), fmt.Sprintf("Whether the required variable %q is set", name), "no input does, but "+doubt+" may")
 			continue
 		}
 		suggestion := fmt.Sprintf("Add it to inputs, or give it a default. If a pipeline sets TF_VAR_%s or passes a var-file, do that here too.", name)
-		strays := slices.DeleteFunc(slices.Collect(maps.Keys(c.Inputs)), func(input string) bool { return x.site.Module.Variables[input] != nil })
+		strays := slices.DeleteFunc(slices.Collect(maps.Keys(c.Inputs)), func(input string) bool { return x.located.Module.Variables[input] != nil })
 		if near := suggest.Nearest(name, strays); near != "" {
 			suggestion = fmt.Sprintf("Is the input %q meant for it? ", near) + suggestion
 		}
-		x.fail(MissingVariable, inputsPlace(x.stack.File), fmt.Sprintf("Nothing sets the required variable %q%s.", name, x.declaredAt(variable)), suggestion)
+		x.fail(MissingVariable, inputsPlace(x.header.File), fmt.Sprintf("Nothing sets the required variable %q%s.", name, x.declaredAt(variable)), suggestion)
 	}
 }
 
 // declaredAt points to a variable, if that is in a file which the user can open and edit.
 func (x *checker) declaredAt(v *module.Variable) string {
-	if (x.site.Spec.Root != "" && !x.site.Origin.Local) || !fsys.Exists(v.Range.Filename) {
+	if (x.located.Spec.Root != "" && !x.located.Origin.Local) || !fsys.Exists(v.Range.Filename) {
 		return ""
 	}
 	return " (" + diag.Place(v.Range) + ")"
 }
 
 func (x *checker) undeclared(name string, input config.Input, severity Severity) {
-	if x.certain() || generatedCodeDoubt(x, x.site) != "" {
+	if x.certain() || generatedCodeDoubt(x, x.located) != "" {
 		return
 	}
-	hint := suggest.Hint(name, slices.Collect(maps.Keys(x.site.Module.Variables)))
+	hint := suggest.Hint(name, slices.Collect(maps.Keys(x.located.Module.Variables)))
 	x.add(Finding{Rule: UndeclaredInput, Severity: severity, Place: input.Range,
 		Message:    fmt.Sprintf("The module has no variable %q, so the engine ignores this input.", name),
 		Suggestion: cmp.Or(strings.TrimSpace(hint), "Remove it, or declare the variable.")})
@@ -164,7 +160,7 @@ func (x *checker) sensitive(v *module.Variable, input config.Input) {
 	for mark := range marks {
 		if o, ok := mark.(output); ok {
 			x.warn(SensitiveOutput, input.Range,
-				fmt.Sprintf("The sensitive output %q of %s goes to the variable %q, which is not sensitive.", o.name, x.r.Name(filepath.Dir(o.file)), v.Name),
+				fmt.Sprintf("The sensitive output %q of %s goes to the variable %q, which is not sensitive.", o.name, x.l.Name(filepath.Dir(o.file)), v.Name),
 				fmt.Sprintf("Set sensitive = true on the variable%s, or the engine may print the value.", x.declaredAt(v)))
 		}
 	}

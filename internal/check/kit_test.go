@@ -8,9 +8,10 @@ import (
 	"testing"
 
 	"github.com/terrace-iac/terrace/internal/api"
+	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/project"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/testkit"
 	"github.com/terrace-iac/terrace/internal/tree"
 )
@@ -73,24 +74,23 @@ func hook(kind, command, program string) string {
 	return fmt.Sprintf(`%s "h" {;commands = [%q];execute = [%q, "x"];}`, kind, command, program)
 }
 
-func open(t *testing.T, dir string, opts runner.Options) *tree.Tree {
+func open(t *testing.T, dir string, opts stack.Scope) *tree.Tree {
 	t.Helper()
 	p, err := project.Load(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	opts.Root, opts.Dir, opts.Offline = dir, dir, true
+	opts.Root, opts.Dir, opts.Effects = dir, dir, config.NoEffects
 	if opts.Args == nil {
 		opts.Args = []string{Command}
 	}
-	return tree.New(p, runner.New(opts))
+	return tree.New(p, stack.NewLocator(opts, stack.NewTools(0)))
 }
 
 func check(t *testing.T, archive string, filters ...string) (*Report, string) {
 	t.Helper()
 	dir := testkit.Tree(t, archive)
-	_, ungenerated := open(t, dir, runner.Options{All: true}).Generate(t.Context(), true)
-	tr := open(t, dir, runner.Options{All: true})
+	tr, ungenerated := open(t, dir, stack.Scope{Many: true}).Generate(t.Context(), true)
 	chosen, err := tr.Select(t.Context(), api.Selection{Filters: filters})
 	if err != nil {
 		t.Fatal(err)
@@ -117,10 +117,10 @@ func expect(t *testing.T, report *Report, dir string, want ...string) {
 	}
 }
 
-func sure(t *testing.T, archive string, opts runner.Options, netRuns bool) error {
+func sure(t *testing.T, archive string, opts stack.Scope, netRuns bool) error {
 	t.Helper()
 	dir := testkit.Tree(t, archive)
-	r := open(t, dir, opts).Runner
+	r := open(t, dir, opts).Locator
 	stack, err := r.Loader.Load(t.Context(), filepath.Join(dir, "app", "terragrunt.hcl"))
 	if err != nil {
 		t.Fatal(err)

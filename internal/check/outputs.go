@@ -13,7 +13,7 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/funcs"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/suggest"
 	"github.com/terrace-iac/terrace/internal/value"
 )
@@ -29,22 +29,22 @@ const placeholder = " "
 // resolve evaluates the stack on the outputs that its upstreams declare. It reports each output that
 // is missing where try, can or a mock does not make up for it, and goes on as if it were there.
 func (x *checker) resolve(ctx context.Context) (*config.Config, error) {
-	if len(x.site.Uses) == 0 {
-		return x.site.Config, nil
+	if len(x.outline.Uses) == 0 {
+		return x.outline.Config, nil
 	}
 	var granted []output
 	for {
-		c, err := x.r.Loader.Resolve(ctx, x.stack, config.Options{Ahead: true, Args: x.args,
+		c, err := x.l.Loader.Resolve(ctx, x.header, config.Options{Effects: config.HeaderEffects, Args: x.args,
 			Upstream: func(ctx context.Context, d config.Dependency, mocked bool) (config.Outputs, error) {
 				return x.offer(ctx, d, mocked, granted), nil
 			}})
 		before := len(granted)
-		for _, d := range problemsIn(err, x.stack.File) {
-			i := slices.IndexFunc(x.site.Uses, func(u config.Use) bool { return u.Range == *d.Subject })
+		for _, d := range problemsIn(err, x.header.File) {
+			i := slices.IndexFunc(x.outline.Uses, func(u config.Use) bool { return u.Range == *d.Subject })
 			if i < 0 || d.Summary != UnknownOutput.Title() {
 				continue
 			}
-			if use := x.site.Uses[i]; !slices.Contains(granted[:before], output{use.File, use.Output}) {
+			if use := x.outline.Uses[i]; !slices.Contains(granted[:before], output{use.File, use.Output}) {
 				granted = append(granted, output{use.File, use.Output})
 				x.unknownOutput(ctx, use)
 			}
@@ -56,35 +56,35 @@ func (x *checker) resolve(ctx context.Context) (*config.Config, error) {
 }
 
 // upstream returns an upstream with its module, or why its outputs cannot be told from that.
-func (x *checker) upstream(ctx context.Context, file string) (*runner.Site, string) {
-	stack, err := x.r.Upstream(ctx, config.Dependency{File: file})
+func (x *checker) upstream(ctx context.Context, file string) (*stack.Located, string) {
+	h, err := x.l.Upstream(ctx, config.Dependency{File: file})
 	if err != nil {
 		return nil, "it does not load"
 	}
 	if x.certain() && !x.running(file) {
 		return nil, "it is not run"
 	}
-	site, err := x.r.Look(ctx, stack)
+	s, err := x.l.LocateEarly(ctx, h)
 	switch {
 	case err != nil:
 		return nil, cmp.Or(moduleAbsence(err), "it does not evaluate")
-	case site.Empty():
+	case s.Empty():
 		return nil, "it has no module"
-	case x.certain() && (isPartial(x.r.FullArgs(site, x.args)) || len(site.Ignores) > 0 || len(site.Unknowns) > 0 || x.doubt(site, outputsDoubts...) != ""):
+	case x.certain() && (isPartial(s.FullArgs(x.args)) || len(s.Ignores) > 0 || len(s.Unknowns) > 0 || x.doubt(s, outputsDoubts...) != ""):
 		return nil, "the run may leave it with other outputs"
 	}
-	return site, ""
+	return s, ""
 }
 
 // offer returns an upstream's outputs as far as its module tells them.
 func (x *checker) offer(ctx context.Context, d config.Dependency, mocked bool, granted []output) config.Outputs {
-	site, _ := x.upstream(ctx, d.File)
-	if site == nil {
+	s, _ := x.upstream(ctx, d.File)
+	if s == nil {
 		return config.Outputs{Unknown: true}
 	}
 	values, mocks := map[string]cty.Value{}, value.Members(d.Mocks)
 	// Mocks stand in for a state that has no outputs, as when all of them are null.
-	if mocked && x.certain() && !site.Module.AlwaysHasOutput() {
+	if mocked && x.certain() && !s.Module.AlwaysHasOutput() {
 		for name := range mocks {
 			values[name] = cty.DynamicVal
 		}
@@ -92,11 +92,11 @@ func (x *checker) offer(ctx context.Context, d config.Dependency, mocked bool, g
 	if mocked && !d.Mocks.IsKnown() {
 		return config.Outputs{Unknown: true}
 	}
-	rewritten := !x.certain() && x.doubt(site, outputsDoubts...) != ""
-	for name, declared := range site.Module.Outputs {
+	rewritten := !x.certain() && x.doubt(s, outputsDoubts...) != ""
+	for name, declared := range s.Module.Outputs {
 		// A mock may be merged into an object, and add to its attributes.
 		if values[name] = cty.DynamicVal; !rewritten && (!mocked || !value.IsMapping(mocks[name])) {
-			values[name] = x.staticOutput(site, name)
+			values[name] = x.staticOutput(s, name)
 		}
 		if declared.Sensitive && !x.certain() {
 			values[name] = values[name].Mark(value.Sensitive).Mark(output{d.File, name})
@@ -118,9 +118,9 @@ func (x *checker) offer(ctx context.Context, d config.Dependency, mocked bool, g
 }
 
 // staticOutput tells an output that the stack uses. A type alone is nothing certain: the value may be null.
-func (x *checker) staticOutput(upstream *runner.Site, name string) cty.Value {
+func (x *checker) staticOutput(upstream *stack.Located, name string) cty.Value {
 	switch {
-	case !slices.ContainsFunc(x.site.Uses, func(u config.Use) bool { return u.File == upstream.File && (u.Output == name || u.Output == "") }):
+	case !slices.ContainsFunc(x.outline.Uses, func(u config.Use) bool { return u.File == upstream.File && (u.Output == name || u.Output == "") }):
 		return cty.DynamicVal
 	case !x.certain():
 		return upstream.Module.StaticOutput(name, funcs.Pure())
@@ -132,14 +132,14 @@ func (x *checker) staticOutput(upstream *runner.Site, name string) cty.Value {
 }
 
 func (x *checker) unknownOutput(ctx context.Context, use config.Use) {
-	site, _ := x.upstream(ctx, use.File)
-	name := x.r.Name(site.Dir)
-	if doubt := x.doubt(site, outputsDoubts...); doubt != "" {
+	s, _ := x.upstream(ctx, use.File)
+	name := x.l.Name(s.Dir)
+	if doubt := x.doubt(s, outputsDoubts...); doubt != "" {
 		x.skip(use.Range, fmt.Sprintf("Whether %s has an output %q", name, use.Output), "its module declares none, but "+doubt+" may")
 		return
 	}
-	suggestion := outputAdvice(site, use.Output, "Declare it in that stack's module.")
-	if slices.ContainsFunc(x.stack.Dependencies, func(d config.Dependency) bool {
+	suggestion := outputAdvice(s, use.Output, "Declare it in that stack's module.")
+	if slices.ContainsFunc(x.header.Dependencies, func(d config.Dependency) bool {
 		_, mocked := value.Attr(d.Mocks, use.Output)
 		return mocked && d.File == use.File
 	}) {
@@ -148,7 +148,7 @@ func (x *checker) unknownOutput(ctx context.Context, use config.Use) {
 	x.fail(UnknownOutput, use.Range, fmt.Sprintf("%s has no output %q.", name, use.Output), suggestion)
 }
 
-func outputAdvice(upstream *runner.Site, name, otherwise string) string {
+func outputAdvice(upstream *stack.Located, name, otherwise string) string {
 	names := slices.Sorted(maps.Keys(upstream.Module.Outputs))
 	switch hint := suggest.Hint(name, names); {
 	case hint != "":
@@ -163,33 +163,33 @@ func outputAdvice(upstream *runner.Site, name, otherwise string) string {
 
 // upstreams lists those whose outputs are not known, and holds the mocks against the others.
 func (x *checker) upstreams(ctx context.Context, c *config.Config) {
-	for _, d := range oncePerPlace(slices.Concat(x.stack.Dependencies, x.site.Indirect)) {
+	for _, d := range oncePerPlace(slices.Concat(x.header.Dependencies, x.outline.Indirect)) {
 		mocks := value.Members(d.Mocks)
-		use := slices.IndexFunc(x.site.Uses, func(u config.Use) bool { return u.File == d.File })
-		if d.SkipOutputs || !x.r.Loader.IsFile(d.File) || (use < 0 && len(mocks) == 0) {
+		use := slices.IndexFunc(x.outline.Uses, func(u config.Use) bool { return u.File == d.File })
+		if d.SkipOutputs || !x.l.Loader.IsFile(d.File) || (use < 0 && len(mocks) == 0) {
 			continue
 		}
-		name := x.r.Name(filepath.Dir(d.File))
-		site, why := x.upstream(ctx, d.File)
-		if site == nil {
+		name := x.l.Name(filepath.Dir(d.File))
+		s, why := x.upstream(ctx, d.File)
+		if s == nil {
 			x.skip(d.Range, "The outputs of "+name, why)
 			continue
 		}
 		for mock := range mocks {
-			if site.Module.Outputs[mock] != nil || x.doubt(site, outputsDoubts...) != "" {
+			if s.Module.Outputs[mock] != nil || x.doubt(s, outputsDoubts...) != "" {
 				continue
 			}
 			message := fmt.Sprintf("The mock %q matches no output of %s.", mock, name)
-			if c != nil && standsIn(c, site, d, mock) {
+			if c != nil && standsIn(c, s, d, mock) {
 				message += " An apply uses the mock itself."
 			}
-			x.warn(UnmatchedMock, mockPlace(d, mock), message, outputAdvice(site, mock, "Remove it, or declare the output in that stack's module."))
+			x.warn(UnmatchedMock, mockPlace(d, mock), message, outputAdvice(s, mock, "Remove it, or declare the output in that stack's module."))
 		}
 	}
 }
 
 // standsIn reports whether the mock for an output that the upstream lacks is used, even by an apply.
-func standsIn(c *config.Config, upstream *runner.Site, d config.Dependency, name string) bool {
+func standsIn(c *config.Config, upstream *stack.Located, d config.Dependency, name string) bool {
 	return slices.ContainsFunc(c.Uses, func(u config.Use) bool { return u.File == upstream.File && u.Output == name }) &&
 		slices.ContainsFunc(c.Mocked, func(m config.Mock) bool { return m.File == d.File && m.InApply })
 }

@@ -9,19 +9,18 @@ import (
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/engine"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 )
 
 // SureError returns the mistakes for which a plan or an apply of the stack is certain to fail, or
 // nil. running reports whether an upstream, by its stack file, is run first: only then are its
 // outputs those that its module declares now.
-func SureError(ctx context.Context, r *runner.Runner, stack *config.Header, args engine.Args, running func(file string) bool) error {
-	x := &checker{r: r, stack: stack, args: args, running: running}
+func SureError(ctx context.Context, l *stack.Locator, h *config.Header, args engine.Args, running func(file string) bool) error {
+	x := &checker{l: l, header: h, args: args, running: running}
 	var err error
-	if x.site, err = r.Look(ctx, stack); x.site == nil {
-		if config.MayPassLater(err) {
-			return nil
-		}
+	if x.outline, err = l.Outline(ctx, h); config.MayPassLater(err) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	c, err := x.resolve(ctx)
@@ -29,7 +28,8 @@ func SureError(ctx context.Context, r *runner.Runner, stack *config.Header, args
 		return err
 	}
 	// An ignore block may forgive the engine's complaint.
-	if err == nil && x.site.Sketch != nil && len(c.Ignores) == 0 {
+	var absent error
+	if x.located, absent = x.outline.Located(); err == nil && absent == nil && len(c.Ignores) == 0 {
 		x.inputs(ctx, c)
 	}
 	var problems hcl.Diagnostics

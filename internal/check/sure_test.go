@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/terrace-iac/terrace/internal/api"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 )
 
 const (
@@ -28,7 +28,7 @@ func TestSureErrors(t *testing.T) {
 		"a local":           {app(`inputs = { name = local.none }`), "Unknown local"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if err := sure(t, c.tree, runner.Options{All: true}, true); !strings.Contains(fmt.Sprint(err), c.want) || !strings.Contains(fmt.Sprint(err), "terragrunt.hcl:3") {
+			if err := sure(t, c.tree, stack.Scope{Many: true}, true); !strings.Contains(fmt.Sprint(err), c.want) || !strings.Contains(fmt.Sprint(err), "terragrunt.hcl:3") {
 				t.Errorf("got %v, want %q on line 3", err, c.want)
 			}
 		})
@@ -72,7 +72,7 @@ func TestNoFalseStop(t *testing.T) {
 		"warnings":                      {tree: app(`inputs = { name = [dependency.net.outputs.token], other = 1 }`)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			opts := runner.Options{All: !c.single, Settings: c.settings, Args: strings.Fields("apply " + c.args)}
+			opts := stack.Scope{Many: !c.single, Settings: c.settings, Args: strings.Fields("apply " + c.args)}
 			if err := sure(t, c.tree, opts, !c.netRests); err != nil {
 				t.Error(err)
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/tree"
 )
 
@@ -24,10 +23,10 @@ func Validate(ctx context.Context, t *tree.Tree, chosen []*tree.Entry, v Validat
 	for _, e := range chosen {
 		var err error
 		if e.Blueprint {
-			_, err = t.Runner.Loader.Blueprint(ctx, e.File)
+			_, err = t.Locator.Loader.Blueprint(ctx, e.File)
 		}
 		if !slices.Contains(stacks, e) && (err == nil || t.Templates(ctx)(e)) {
-			err = t.Runner.Loader.Check(e.File)
+			err = t.Locator.Loader.Check(e.File)
 		}
 		for _, d := range problemsIn(err, e.File) {
 			report.Add(invalid(d))
@@ -35,7 +34,7 @@ func Validate(ctx context.Context, t *tree.Tree, chosen []*tree.Entry, v Validat
 	}
 	report.Add(checkEach(t, stacks, func(x *checker, e *tree.Entry) { x.validate(ctx, e, v) })...)
 	report.Add(cycles(ctx, t, stacks)...)
-	return report.mask(t.Runner.Secrets.Mask)
+	return report.mask(t.Locator.Secrets.Mask)
 }
 
 func (x *checker) validate(ctx context.Context, e *tree.Entry, v Validation) {
@@ -43,9 +42,11 @@ func (x *checker) validate(ctx context.Context, e *tree.Entry, v Validation) {
 	switch {
 	case e.Header == nil:
 	case v.Inputs:
-		x.site, err = x.r.Look(ctx, e.Header)
+		if x.outline, err = x.l.Outline(ctx, e.Header); err == nil {
+			x.located, err = x.outline.Located()
+		}
 	default:
-		_, err = x.r.Loader.Resolve(ctx, e.Header, config.Options{Ahead: true})
+		_, err = x.l.Loader.ResolveEarly(ctx, e.Header)
 	}
 	if why := moduleAbsence(err); why != "" {
 		x.module(err)
@@ -55,18 +56,18 @@ func (x *checker) validate(ctx context.Context, e *tree.Entry, v Validation) {
 		x.add(invalid(d))
 	}
 	x.missingUpstreams(ctx)
-	if err == nil && v.Inputs && !x.site.Empty() {
+	if err == nil && v.Inputs && !x.outline.Empty() {
 		x.inputNames(ctx, v.Strict)
 	}
 }
 
 func (x *checker) missingUpstreams(ctx context.Context) {
-	for _, d := range x.stack.Dependencies {
-		if x.r.Loader.IsFile(d.File) {
+	for _, d := range x.header.Dependencies {
+		if x.l.Loader.IsFile(d.File) {
 			continue
 		}
-		_, err := x.r.Upstream(ctx, d)
-		for _, problem := range problemsIn(err, x.stack.File) {
+		_, err := x.l.Upstream(ctx, d)
+		for _, problem := range problemsIn(err, x.header.File) {
 			x.warn(Invalid, *problem.Subject, problem.Summary, problem.Detail)
 		}
 	}
@@ -78,15 +79,15 @@ func (x *checker) inputNames(ctx context.Context, strict bool) {
 	if strict {
 		severity = Error
 	}
-	x.required(x.site.Config, s)
-	for name, input := range x.site.Inputs {
-		if x.site.Module.Variables[name] == nil {
+	x.required(x.outline.Config, s)
+	for name, input := range x.outline.Inputs {
+		if x.located.Module.Variables[name] == nil {
 			x.undeclared(name, input, severity)
 		}
 	}
 	for _, name := range s.assigned {
-		if _, isInput := x.site.Inputs[name]; !isInput && x.site.Module.Variables[name] == nil {
-			x.add(Finding{Rule: UndeclaredInput, Severity: severity, Place: startOf(x.stack.File),
+		if _, isInput := x.outline.Inputs[name]; !isInput && x.located.Module.Variables[name] == nil {
+			x.add(Finding{Rule: UndeclaredInput, Severity: severity, Place: startOf(x.header.File),
 				Message:    "A var-file, -var or TF_VAR_" + name + " sets a variable that the module lacks.",
 				Suggestion: "Remove the value, or declare the variable."})
 		}

@@ -52,6 +52,8 @@ type Dependency struct {
 	Mocks cty.Value // NilVal if there are none
 	// SkipOutputs is set if only the order matters.
 	SkipOutputs bool
+	// MocksWithheld is set, in Config.Missing, if its mocks would have stood in for a plan.
+	MocksWithheld bool
 }
 
 // Exclude keeps a stack out of runs.
@@ -127,26 +129,6 @@ type Mock struct {
 	Dependency
 	// InApply is set if an apply would use them too.
 	InApply bool
-}
-
-// Part names a group of settings.
-type Part string
-
-// The parts that an unknown value can reach.
-const (
-	PartSource    Part = "the source"
-	PartBackend   Part = "the backend settings"
-	PartGenerated Part = "generated code"
-	PartArguments Part = "extra_arguments"
-	PartHook      Part = "a hook"
-	PartSettings  Part = "the stack's settings"
-)
-
-// Unknown is a setting, other than an input, that an unknown value reaches.
-type Unknown struct {
-	Part  Part
-	Range hcl.Range
-	Uses  []Use
 }
 
 // Reads is what evaluating a stack looked at, as absolute paths.
@@ -241,9 +223,4 @@ type Ignore struct {
 	Name, Message string
 	Patterns      []Pattern
 	Signals       cty.Value // NilVal if there are none
-}
-
-// HasUnknown reports whether an unknown reaches one of the parts.
-func (c *Config) HasUnknown(parts ...Part) bool {
-	return slices.ContainsFunc(c.Unknowns, func(g Unknown) bool { return slices.Contains(parts, g.Part) })
 }

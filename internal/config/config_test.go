@@ -55,7 +55,7 @@ func TestOutputsAndMocks(t *testing.T) {
 	}{
 		"real beats mocks":     {mocks, Options{Upstream: offering(applied)}, `{"id":"real","tags":{"a":true}}`, false, false},
 		"planned beats mocks":  {mocks, Options{Upstream: offering(planned)}, `{"id":"(known after apply)","tags":"(sensitive value)"}`, false, false},
-		"mocks for unknowns":   {mocks, Options{Upstream: offering(planned), MockUnknown: true}, `{"id":"mock","more":1,"tags":"(sensitive value)"}`, true, false},
+		"mocks for unknowns":   {mocks, Options{Upstream: offering(planned), Filler: MockFiller}, `{"id":"mock","more":1,"tags":"(sensitive value)"}`, true, false},
 		"not applied":          {mocks, Options{Upstream: offering(Outputs{})}, `{"id":"mock","more":1,"tags":{"b":false}}`, true, false},
 		"not applied, no mock": {"", Options{Upstream: offering(Outputs{})}, `"(known after apply)"`, false, true},
 		"not for this command": {mocks + `mock_outputs_allowed_terraform_commands = ["validate"]`, Options{Upstream: offering(Outputs{})}, `"(known after apply)"`, false, true},
@@ -148,12 +148,14 @@ locals { name = basename(get_original_terragrunt_dir()) }
 	}
 }
 
-func TestALookAheadRunsNoCommandOutsideLocals(t *testing.T) {
+func TestAnEarlyEvaluationRunsNoCommandOutsideLocals(t *testing.T) {
 	dir := testkit.Tree(t, "-- a/terragrunt.hcl --\nlocals { a = run_cmd(\"echo\", \"a\") }\ninputs = { a = local.a, b = run_cmd(\"echo\", \"b\") }\n")
 	for want, offline := range map[string]bool{`{"a":"a","b":"(known after apply)"}`: false, `{"a":"(known after apply)","b":"(known after apply)"}`: true} {
 		l := newLoader(dir)
-		l.Offline = offline
-		if c, err := resolve(l, "a", Options{Ahead: true}); err != nil || inputsOf(c) != want {
+		if offline {
+			l.Effects = NoEffects
+		}
+		if c, err := resolve(l, "a", Options{Effects: HeaderEffects}); err != nil || inputsOf(c) != want {
 			t.Errorf("offline %t: %v, want %s", offline, err, want)
 		}
 	}

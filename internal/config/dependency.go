@@ -76,12 +76,9 @@ func (e *evaluation) fetch(u *upstream, b *block) error {
 	if e != e.top {
 		e.indirect = append(e.indirect, u.Dependency)
 	}
-	commands := b.texts("mock_outputs_allowed_terraform_commands")
-	allowed := func(command string) bool {
-		return u.Mocks != cty.NilVal && (len(commands) == 0 || slices.Contains(commands, command))
-	}
-	mayMock := allowed(e.command()) || (e.opts.Blanks && u.Mocks != cty.NilVal)
-	u.inApply, u.Unknown = allowed("apply"), true
+	rules, mergeErr := readMockRules(b)
+	mayMock := rules.allow(e.opts.Args) || (e.opts.Filler == BlankFiller && rules.present)
+	u.inApply, u.Unknown = rules.allowApplyOf(e.opts.Args), true
 	if e.opts.Upstream != nil {
 		var err error
 		if u.Outputs, err = e.opts.Upstream(e.ctx, u.Dependency, mayMock); err != nil {
@@ -90,51 +87,18 @@ func (e *evaluation) fetch(u *upstream, b *block) error {
 	}
 	u.Values = value.Members(cty.ObjectVal(u.Values))
 	switch {
-	case e.opts.MockUnknown && u.Mocks != cty.NilVal && (u.Unknown || !cty.ObjectVal(u.Values).IsWhollyKnown()):
+	case e.opts.Filler == MockFiller && rules.present && (u.Unknown || !cty.ObjectVal(u.Values).IsWhollyKnown()):
 		u.mockUnknowns()
 	case u.Unknown:
 	case len(u.Values) == 0 && mayMock:
-		u.mergeMocks("shallow")
-	case len(u.Values) == 0:
-		u.missing, u.Unknown = true, true
-	case mayMock:
-		// Trees get by with a wrong word here, as long as there is nothing to merge.
-		how, err := b.choice("mock_outputs_merge_strategy_with_state", "no_merge", "shallow", "deep_map_only")
-		if how == "" && b.flag("mock_outputs_merge_with_state") {
-			how = "shallow"
-		}
-		u.mergeMocks(how)
-		return err
+		u.mergeMocks("shallow", rules)
+	case len(u.Values) == 0 && u.Declared == nil:
+		u.missing, u.Unknown, u.MocksWithheld = true, true, rules.present && len(rules.commands) == 0
+	case mayMock || (rules.present && len(rules.commands) == 0):
+		u.mergeMocks(rules.merge, rules)
+		return mergeErr
 	}
 	return nil
-}
-
-func (u *upstream) mergeMocks(how string) {
-	for name, mock := range value.Members(u.Mocks) {
-		actual, exists := u.Values[name]
-		switch {
-		case !exists && !u.inApply && u.Declared != nil && slices.Contains(u.Declared(), name):
-			continue // it is null, and an apply would take it so
-		case !exists && (how == "shallow" || how == "deep_map_only"):
-		case exists && how == "deep_map_only":
-			mock = mergeValues(mock, actual, false)
-			if string(value.JSON(mock)) == string(value.JSON(actual)) {
-				continue
-			}
-		default:
-			continue
-		}
-		u.Values[name], u.mocked = mock, append(u.mocked, name)
-	}
-}
-
-func (u *upstream) mockUnknowns() {
-	for name, mock := range value.Members(u.Mocks) {
-		if planned, exists := u.Values[name]; !exists || !planned.IsWhollyKnown() {
-			u.Values[name], u.mocked = mock, append(u.mocked, name)
-		}
-	}
-	u.Unknown, u.inApply = false, false
 }
 
 func (s *scope) dependencyVariable(refs []reference) (cty.Value, error) {
@@ -253,7 +217,7 @@ func (s *scope) missingOutput(u *upstream, name string, r reference) miss {
 		switch {
 		case u.Declared != nil && slices.Contains(u.Declared(), name):
 			u.Values[name] = null // a state leaves out the outputs that are null
-		case s.opts.Blanks:
+		case s.opts.Filler == BlankFiller:
 			s.warnings = append(s.warnings, diag.Place(r.place)+": "+detail()+` It is shown as "".`)
 			u.Values[name] = cty.StringVal("")
 		default:

@@ -74,8 +74,15 @@ func (l *Loader) newPass(ctx context.Context, file string, opts Options) *pass {
 	if opts.Moment == (Moment{}) {
 		opts.Moment = l.Moment
 	}
+	if opts.Cache == nil {
+		opts.Cache = &l.first
+	}
+	opts.Effects = max(opts.Effects, l.Effects)
 	return &pass{ctx: ctx, loader: l, opts: opts, file: file}
 }
+
+// early reports whether the stack is evaluated before its turn.
+func (p *pass) early() bool { return p.opts.Effects >= HeaderEffects }
 
 func (p *pass) command() string {
 	if len(p.opts.Args) == 0 {
@@ -92,7 +99,7 @@ func (p *pass) open(path string) (*evaluation, error) {
 	if p.opened++; p.opened > maxReads {
 		return nil, diag.At(hcl.Range{Filename: p.file}, "Too many files read", fmt.Sprintf("The limit is %d for one stack.", maxReads))
 	}
-	n, err := p.loader.parse(path)
+	n, err := p.loader.parse(p.opts.Cache, path)
 	if err != nil {
 		return nil, err
 	}
@@ -155,10 +162,10 @@ func (e *evaluation) addParent(n *node) error {
 	if err != nil {
 		return err
 	}
-	if !e.loader.IsFile(include.File) {
+	if !e.opts.Cache.isFile(include.File) {
 		return diag.At(place, "Included file not found", "There is no file "+diag.Path(include.File)+".")
 	}
-	parent, err := e.loader.parse(include.File)
+	parent, err := e.loader.parse(e.opts.Cache, include.File)
 	if err != nil {
 		return err
 	}

@@ -123,12 +123,24 @@ func (s *scope) explain(diags hcl.Diagnostics) error {
 	return diag.From(lists.Distinct(problems))
 }
 
-// MayPassLater reports whether err, from a look ahead at a stack, came from a function call, which
-// might succeed once the upstreams are applied: it may read a file that one of them writes.
-func MayPassLater(err error) bool {
+// MayPassLater reports whether err, from an early evaluation, came from a function call, which might
+// succeed once the upstreams are applied.
+func MayPassLater(err error) bool { return cameFrom(err, func(string) bool { return true }) }
+
+// FailedToRead reports whether err came only from functions that read a file or run a command. What
+// they look for may be an upstream's to write.
+func FailedToRead(err error) bool {
+	readers := []string{"read_terragrunt_config", "read_tfvars_file", "sops_decrypt_file", "run_cmd"}
+	return cameFrom(err, func(name string) bool {
+		return slices.Contains(readers, name) || slices.Contains(funcs.FileNames(), name)
+	})
+}
+
+// cameFrom reports whether each problem in err is in a call of one of some functions.
+func cameFrom(err error, among func(function string) bool) bool {
 	found, ok := errors.AsType[*diag.Error](err)
 	return ok && !slices.ContainsFunc(found.Problems, func(d *hcl.Diagnostic) bool {
-		_, isCall := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](d)
-		return !isCall
+		call, isCall := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](d)
+		return !isCall || !among(call.CalledFunctionName())
 	})
 }

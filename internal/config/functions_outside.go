@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -41,14 +42,14 @@ func (f *frame) getEnv(args []string) (string, error) {
 
 // heldBack reports whether a function must answer with an unknown instead of reaching outside.
 func (p *pass) heldBack() bool {
-	held := p.loader.Offline || p.loader.NoCommands || (p.opts.Ahead && p.inLocals == 0)
+	held := p.opts.Effects > HeaderEffects || (p.opts.Effects == HeaderEffects && p.inLocals == 0)
 	if held {
 		p.personal++
 	}
 	return held
 }
 
-// runCmd runs a program once per folder and arguments, and returns its stdout.
+// runCmd returns the stdout of a program, which it runs once for each Cache, folder and arguments.
 func (f *frame) runCmd(args []string) (cty.Value, error) {
 	flags := map[string]bool{}
 	for len(args) > 0 && slices.Contains([]string{"--terragrunt-quiet", "--terragrunt-global-cache", "--terragrunt-no-cache"}, args[0]) {
@@ -71,11 +72,11 @@ func (f *frame) runCmd(args []string) (cty.Value, error) {
 		out, err := run()
 		return cty.StringVal(out), err
 	}
-	key := strings.Join(args, "\x00")
+	key, kept := strings.Join(args, "\x00"), &f.loader.lasting
 	if !flags["global-cache"] {
-		key = f.dir + "\x00\x00" + key
+		key, kept = f.dir+"\x00\x00"+key, &f.opts.Cache.commands
 	}
-	out, err := f.loader.commands.Get(key, run)
+	out, err := kept.Get(key, run)
 	return cty.StringVal(out), err
 }
 
@@ -103,7 +104,8 @@ func (f *frame) decrypt(args []string) (cty.Value, error) {
 	if f.heldBack() {
 		return unknownText.Mark(value.Sensitive), nil
 	}
-	plain, err := f.loader.commands.Get("\x00sops\x00"+path, func() (string, error) {
+	sealed, _ := os.ReadFile(path) // sops reports a file that it cannot read
+	plain, err := f.loader.lasting.Get("\x00sops\x00"+value.Digest(path, string(sealed)), func() (string, error) {
 		plain, err := f.output([]string{"sops", "--decrypt", path}, false)
 		f.loader.Secret(cty.StringVal(plain).Mark(value.Sensitive))
 		// The values in it are secrets of their own, however a stack file takes them out.
@@ -123,7 +125,7 @@ func (f *frame) awsEnv() (process.Env, error) {
 	if err != nil || f.roleless || f.top.own.node.schema != stackSchema {
 		return env, err
 	}
-	p := f.loader.newPass(f.ctx, f.file, Options{Args: f.opts.Args, Moment: f.opts.Moment})
+	p := f.loader.newPass(f.ctx, f.file, Options{Args: f.opts.Args, Moment: f.opts.Moment, Cache: f.opts.Cache})
 	p.roleless = true
 	e, err := p.open(f.file)
 	if err != nil {
@@ -150,7 +152,7 @@ func (f *frame) accountAlias([]string) (cty.Value, error) {
 }
 
 func (f *frame) askAWS(ask func(process.Env) (string, error)) (cty.Value, error) {
-	if f.loader.Offline {
+	if f.opts.Effects == NoEffects {
 		f.personal++
 		return unknownText, nil
 	}

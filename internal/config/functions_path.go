@@ -73,7 +73,7 @@ func (f *frame) findInParents(args []string) (string, error) {
 		dir = filepath.Dir(dir)
 		for _, name := range names {
 			path := filepath.Join(dir, name)
-			if f.noteProbe(path); f.loader.kind(path) != absent {
+			if f.noteProbe(path); f.opts.Cache.kind(path) != absent {
 				return filepath.ToSlash(path), nil
 			}
 		}

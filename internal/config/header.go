@@ -6,9 +6,17 @@ import (
 )
 
 func (e *evaluation) header() (*Header, error) {
-	if err := e.allLocals(); err != nil {
-		return nil, err
+	failed := e.allLocals()
+	s, err := e.readHeader()
+	// A local may read a file that an upstream has yet to write. Its turn will tell.
+	deploys := e.command() == "plan" || e.command() == "apply"
+	if failed != nil && (err != nil || !deploys || len(s.Dependencies) == 0 || !FailedToRead(failed)) {
+		return nil, failed
 	}
+	return s, err
+}
+
+func (e *evaluation) readHeader() (*Header, error) {
 	doc, err := e.document("dependency", "dependencies", "exclude", "skip")
 	if err != nil {
 		return nil, err

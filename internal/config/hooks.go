@@ -149,3 +149,27 @@ func transientErrors() []string {
 		each("Failed to query available provider packages", timeout, reset, deadline),
 	)
 }
+
+// The steps besides the engine's commands on which hooks can fire.
+const (
+	ReadConfig     = "terragrunt-read-config"
+	InitFromModule = "init-from-module"
+)
+
+// HasHooks reports whether any hook fires on one of the commands.
+func (c *Config) HasHooks(commands ...string) bool {
+	return slices.ContainsFunc(c.Hooks, func(h Hook) bool { return overlap(h.Commands, commands) })
+}
+
+// HasSetupHooks reports whether a hook may run while the working copy is prepared.
+func (c *Config) HasSetupHooks() bool { return c.HasHooks(ReadConfig, InitFromModule, "init") }
+
+// HasHooksBefore reports whether a hook may run before the engine gets to one of the commands.
+func (c *Config) HasHooksBefore(commands ...string) bool {
+	return c.HasSetupHooks() || c.HasBeforeHooks(commands...)
+}
+
+// HasBeforeHooks reports whether a before_hook fires on one of the commands.
+func (c *Config) HasBeforeHooks(commands ...string) bool {
+	return slices.ContainsFunc(c.Hooks, func(h Hook) bool { return h.Kind == BeforeHook && overlap(h.Commands, commands) })
+}

@@ -29,10 +29,8 @@ type Loader struct {
 	Root, Dir string
 	// Moment is what timestamp and uuid answer from.
 	Moment Moment
-	// Offline makes functions that need a command or credentials return an unknown.
-	Offline bool
-	// NoCommands does so only for those that run a command: for code that is not to be trusted with one.
-	NoCommands bool
+	// Effects limits what any evaluation may reach.
+	Effects Effects
 	// HeadersOnly lets go of each stack's own file once it has the header, which is all that a listing
 	// needs. Syntax trees are most of a large tree's memory. Resolve still works, and parses again.
 	HeadersOnly bool
@@ -51,14 +49,29 @@ type Loader struct {
 	// Secret is told each value that sops_decrypt_file or sensitive makes.
 	Secret func(cty.Value)
 
-	files    memo.Map[string, *node]
-	headers  memo.Map[string, *Header]
-	kinds    memo.Map[string, pathKind]
-	names    memo.Map[string, string]
-	commands memo.Map[string, string]
-	shared   memo.Map[sharedKey, *sharedRead]
-	parses   atomic.Int64
+	// first is the world as the run found it.
+	first Cache
+	// The graph, and so the headers and the names of folders, last for the run.
+	headers memo.Map[string, *Header]
+	names   memo.Map[string, string]
+	// lasting holds, for the run, what --terragrunt-global-cache asks to keep, and decrypted texts.
+	lasting memo.Map[string, string]
+	parses  atomic.Int64
 }
+
+// Effects says what an evaluation may reach. A function that may not answers with an unknown.
+type Effects int
+
+// The limits, from the widest to the narrowest.
+const (
+	AllEffects Effects = iota
+	// HeaderEffects runs only the commands of locals, which the header has run already.
+	HeaderEffects
+	// CloudEffects asks AWS who the caller is, and runs no command.
+	CloudEffects
+	// NoEffects uses no command and no credentials.
+	NoEffects
+)
 
 // A Moment fixes the functions whose result would differ between two evaluations of one stack,
 // so that an apply can resolve a stack exactly as its plan did.
@@ -73,24 +86,17 @@ func (l *Loader) Parses() int { return int(l.parses.Load()) }
 // Check parses a file without evaluating it.
 func (l *Loader) Check(file string) error {
 	if l.HeadersOnly {
-		defer l.files.Forget(file)
+		defer l.first.files.Forget(file)
 	}
-	_, err := l.parse(file)
+	_, err := l.parse(&l.first, file)
 	return err
-}
-
-func (l *Loader) parse(path string) (*node, error) {
-	return l.files.Get(path, func() (*node, error) {
-		l.parses.Add(1)
-		return parse(path)
-	})
 }
 
 // Load returns the header of the stack with this stack file, an absolute path.
 func (l *Loader) Load(ctx context.Context, file string) (*Header, error) {
 	return l.headers.Get(file, func() (*Header, error) {
 		if l.HeadersOnly {
-			defer l.files.Forget(file)
+			defer l.first.files.Forget(file)
 		}
 		e, err := l.newPass(ctx, file, Options{}).open(file)
 		if err != nil {
@@ -102,7 +108,7 @@ func (l *Loader) Load(ctx context.Context, file string) (*Header, error) {
 
 // Includes returns the files that a stack file includes, and reads none of them.
 func (l *Loader) Includes(ctx context.Context, file string) ([]Include, error) {
-	n, err := l.parse(file)
+	n, err := l.parse(&l.first, file)
 	if err != nil {
 		return nil, err
 	}
@@ -120,22 +126,36 @@ func (l *Loader) Includes(ctx context.Context, file string) ([]Include, error) {
 	return includes, nil
 }
 
+// UpstreamFunc gives the outputs of an upstream. mocked says that mocks will stand in if there are none.
+type UpstreamFunc func(ctx context.Context, d Dependency, mocked bool) (Outputs, error)
+
 // Options says how to resolve a stack.
 type Options struct {
-	// Upstream gives the outputs of an upstream. If it is nil, all outputs are unknown.
-	// mocked says that mocks will stand in if there are none.
-	Upstream func(ctx context.Context, d Dependency, mocked bool) (Outputs, error)
+	// Upstream is asked only for the upstreams whose outputs are used. If it is nil, all are unknown.
+	Upstream UpstreamFunc
 	// Args replaces the Loader's.
 	Args []string
 	// Moment replaces the Loader's.
 	Moment Moment
-	// Ahead is for a look at a stack before its turn: outside locals, no command is run.
-	Ahead bool
-	// MockUnknown puts mocks in the place of unknown outputs.
-	MockUnknown bool
-	// Blanks reads an output that the upstream lacks as "", with a warning.
-	Blanks bool
+	// Effects narrows the Loader's.
+	Effects Effects
+	// Cache is the world that the stack sees. The default is the one that the run found.
+	Cache *Cache
+	// Filler stands in for outputs that are not to be had.
+	Filler Filler
 }
+
+// Filler says what stands in for an output, in an evaluation that is only shown.
+type Filler int
+
+// The fillers.
+const (
+	NoFiller Filler = iota
+	// MockFiller puts mocks in the place of unknown outputs.
+	MockFiller
+	// BlankFiller reads an output that the upstream lacks as "", with a warning.
+	BlankFiller
+)
 
 // Outputs is what a stack offers downstream.
 type Outputs struct {
@@ -154,6 +174,12 @@ func (l *Loader) Resolve(ctx context.Context, s *Header, opts Options) (*Config,
 		return nil, err
 	}
 	return e.resolve(s)
+}
+
+// ResolveEarly evaluates a stack before its turn: all upstream outputs are unknown, and so is what
+// a command outside locals would print.
+func (l *Loader) ResolveEarly(ctx context.Context, s *Header) (*Config, error) {
+	return l.Resolve(ctx, s, Options{Effects: HeaderEffects})
 }
 
 // FileIn returns the stack file that a path stands for: itself, or the one in that folder.
@@ -178,7 +204,7 @@ func (l *Loader) canonical(path string) string {
 	}
 	name, _ := l.names.Get(path, func() (string, error) {
 		name := filepath.Join(l.canonical(filepath.Dir(path)), filepath.Base(path))
-		if info, err := os.Lstat(name); err == nil && info.Mode()&os.ModeSymlink != 0 && l.kind(name) == folder {
+		if info, err := os.Lstat(name); err == nil && info.Mode()&os.ModeSymlink != 0 && l.first.kind(name) == folder {
 			if rel, ok := fsys.Below(fsys.Physical(l.Dir), fsys.Physical(name)); ok {
 				return filepath.Join(l.Dir, rel), nil
 			}
@@ -188,26 +214,5 @@ func (l *Loader) canonical(path string) string {
 	return name
 }
 
-// IsFile reports whether there is a file at path. The answer is kept for the run.
-func (l *Loader) IsFile(path string) bool { return l.kind(path) == regular }
-
-type pathKind int
-
-const (
-	absent pathKind = iota
-	regular
-	folder
-)
-
-func (l *Loader) kind(path string) pathKind {
-	kind, _ := l.kinds.Get(path, func() (pathKind, error) {
-		switch info, err := os.Stat(path); {
-		case err != nil:
-			return absent, nil //nolint:nilerr // whoever needs the file reports it
-		case info.IsDir():
-			return folder, nil
-		}
-		return regular, nil
-	})
-	return kind
-}
+// IsFile reports whether there was a file at path when the run first asked.
+func (l *Loader) IsFile(path string) bool { return l.first.isFile(path) }

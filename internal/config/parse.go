@@ -21,6 +21,7 @@ type node struct {
 	attrs      []*expression // in the file's order
 	children   []*node
 	place      hcl.Range
+	text       []byte // of a whole file
 }
 
 // An expression is the right side of an attribute.
@@ -95,7 +96,7 @@ func parse(path string) (*node, error) {
 	case ValuesFile:
 		s = localsSchema
 	}
-	root := &node{schema: s, place: hcl.Range{Filename: path}}
+	root := &node{schema: s, place: hcl.Range{Filename: path}, text: file.Bytes}
 	if diags := root.fill(file.Body, bodySchema(file, s)); diags.HasErrors() {
 		return nil, diag.From(diags)
 	}

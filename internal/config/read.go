@@ -30,10 +30,10 @@ func (f *frame) readConfig(args []cty.Value) (cty.Value, error) {
 		return cty.NilVal, fmt.Errorf("it takes a path and a default, not %d arguments", len(args))
 	}
 	path := fsys.Abs(f.dir, args[0].AsString())
-	if f.loader.kind(path) == folder {
+	if f.opts.Cache.kind(path) == folder {
 		path = f.loader.FileIn(path)
 	}
-	if f.loader.IsFile(path) {
+	if f.opts.Cache.isFile(path) {
 		return f.read(path)
 	}
 	f.noteProbe(path)
@@ -47,7 +47,7 @@ func (f *frame) readConfig(args []cty.Value) (cty.Value, error) {
 func (p *pass) read(path string) (cty.Value, error) {
 	p.noteRead(path)
 	key := sharedKey{path, p.command()}
-	if shared, ok := p.loader.shared.Peek(key); ok {
+	if shared, ok := p.opts.Cache.shared.Peek(key); ok {
 		p.reads.add(shared.reads)
 		return shared.value, nil
 	}
@@ -64,7 +64,7 @@ func (p *pass) read(path string) (cty.Value, error) {
 	p.reads.add(inner)
 	switch {
 	case err == nil && p.personal == personal:
-		_, _ = p.loader.shared.Get(key, func() (*sharedRead, error) { return &sharedRead{v, inner.distinct()}, nil })
+		_, _ = p.opts.Cache.shared.Get(key, func() (*sharedRead, error) { return &sharedRead{v, inner.distinct()}, nil })
 	default:
 		if p.ownReads == nil {
 			p.ownReads = map[string]result{}

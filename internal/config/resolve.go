@@ -38,7 +38,7 @@ func (e *evaluation) resolve(s *Header) (*Config, error) {
 		}
 	}
 	for _, b := range doc.all("dependency") { // mocks are not to hide a broken upstream, used or not
-		if _, mocked := b.attrs["mock_outputs"]; mocked && !e.opts.Ahead {
+		if _, mocked := b.attrs["mock_outputs"]; mocked && !e.early() {
 			if _, err := e.upstream(b); err != nil {
 				return nil, err
 			}

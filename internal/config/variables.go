@@ -243,7 +243,7 @@ func (p *pass) featureValue(b *block) (cty.Value, error) {
 // see its child's.
 func (s *scope) valuesVariable(refs []reference) (cty.Value, error) {
 	path := filepath.Join(filepath.Dir(s.node.place.Filename), ValuesFile)
-	if !s.loader.IsFile(path) {
+	if !s.opts.Cache.isFile(path) {
 		s.noteProbe(path)
 		for _, r := range refs {
 			s.misses = append(s.misses, miss{place: r.place, summary: "No values", detail: func() string {

@@ -10,10 +10,10 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"pgregory.net/rapid"
 
-	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/funcs"
 	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/plan"
+	"github.com/terrace-iac/terrace/internal/state"
 	_ "github.com/terrace-iac/terrace/internal/testkit" // it seeds rapid
 	"github.com/terrace-iac/terrace/internal/value"
 )
@@ -46,7 +46,7 @@ type story struct {
 func (s story) stack() Stack {
 	const address = "x_y.r"
 	m := must((&module.Parser{}).LoadFiles(".", map[string][]byte{"main.tf": []byte("resource \"x_y\" \"r\" {\n" + s.code + "\n}")}, true))
-	stack := Stack{Plan: &plan.Plan{}, State: &backend.State{Lineage: lineage}, Code: map[string]*module.Resource{address: m.Resources(nil)(address)}}
+	stack := Stack{Plan: &plan.Plan{}, State: &state.State{Lineage: lineage}, Code: map[string]*module.Resource{address: m.Resources(nil)(address)}}
 	if s.state != "" {
 		stack.Plan.Drift = []plan.Change{{Address: address, Action: plan.Update, Before: val(s.state), After: val(s.actual)}}
 	}
@@ -57,7 +57,7 @@ func (s story) stack() Stack {
 	for i, other := range s.others {
 		kind, attributes, _ := strings.Cut(other, "=")
 		stack.State.Resources = append(stack.State.Resources,
-			backend.Resource{Address: fmt.Sprint(kind, ".r", i), Type: kind, Managed: true, Attributes: value.JSON(val(attributes))})
+			state.Resource{Address: fmt.Sprint(kind, ".r", i), Type: kind, Managed: true, Attributes: value.JSON(val(attributes))})
 	}
 	return stack
 }
@@ -140,7 +140,7 @@ func TestStories(t *testing.T) {
 
 func TestEchoOfADownstreamStack(t *testing.T) {
 	s := story{state: group(), actual: group(https), others: []string{httpsRule}}.stack()
-	s.Downstream, s.State = []*backend.State{s.State}, &backend.State{}
+	s.Downstream, s.State = []*state.State{s.State}, &state.State{}
 	wantLines(t, lines(Classify(s)))
 }
 

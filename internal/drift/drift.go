@@ -16,9 +16,9 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terrace-iac/terrace/internal/api"
-	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/plan"
+	"github.com/terrace-iac/terrace/internal/state"
 )
 
 // Class says what the next apply would do about a finding.
@@ -41,9 +41,9 @@ const wholeStack = "(stack)"
 // Stack is what is known of one stack. Only Plan is needed.
 type Stack struct {
 	Plan  *plan.Plan
-	State *backend.State
+	State *state.State
 	// Downstream holds the states of other stacks, whose resources those of this one may echo.
-	Downstream []*backend.State
+	Downstream []*state.State
 	// Code has the blocks of the resources in Plan.Drift, by address.
 	Code map[string]*module.Resource
 	// Mask replaces the secrets that the plan does not mark.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/plan"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/value"
 )
 
@@ -92,7 +92,7 @@ func isPeer(key string) bool {
 }
 
 func (c *classifier) readObjects() (objects []*object) {
-	for i, state := range append([]*backend.State{c.State}, c.Downstream...) {
+	for i, state := range append([]*state.State{c.State}, c.Downstream...) {
 		if state == nil {
 			continue
 		}

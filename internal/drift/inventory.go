@@ -14,7 +14,7 @@ import (
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/terrace-iac/terrace/internal/backend"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/value"
 )
 
@@ -77,7 +77,7 @@ var (
 )
 
 // Add takes in the resources of a state. A data source manages nothing.
-func (m *Managed) Add(state *backend.State) {
+func (m *Managed) Add(state *state.State) {
 	if m.ids == nil {
 		m.ids = map[string]bool{}
 	}

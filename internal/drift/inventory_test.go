@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/terrace-iac/terrace/internal/backend"
+	"github.com/terrace-iac/terrace/internal/state"
 )
 
 func TestParseInventory(t *testing.T) {
@@ -32,7 +32,7 @@ func TestParseInventory(t *testing.T) {
 
 func TestManaged(t *testing.T) {
 	var m Managed
-	m.Add(&backend.State{Resources: []backend.Resource{
+	m.Add(&state.State{Resources: []state.Resource{
 		{Managed: true, Attributes: []byte(`{"id": "Main", "description": "words", "arn": "arn:aws:logs:r:1:log-group:app",
 			"os_disk": [{"managed_disk_id": "/subscriptions/1/resourceGroups/RG/disks/d"}],
 			"self_link": "https://www.googleapis.com/compute/v1/projects/p/zones/z/instances/i"}`)},

@@ -11,9 +11,9 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/plan"
+	"github.com/terrace-iac/terrace/internal/state"
 )
 
 func must[T any](v T, err error) T {
@@ -28,7 +28,7 @@ func recorded(engine, name string) Stack {
 	dir := filepath.Join("testdata", "aws")
 	s := Stack{
 		Plan:  must(plan.FromJSON(must(os.ReadFile(filepath.Join(dir, engine+"-"+name+".json"))))),
-		State: must(backend.ParseState(must(os.ReadFile(filepath.Join(dir, engine+"-state.json"))))),
+		State: must(state.Parse(must(os.ReadFile(filepath.Join(dir, engine+"-state.json"))))),
 		Code:  map[string]*module.Resource{},
 	}
 	find := must((&module.Parser{}).Load(dir, engine == "tofu")).Resources(map[string]cty.Value{"edited": cty.BoolVal(name == "drifted")})
@@ -140,7 +140,7 @@ func TestRecordedStateHoldsNestedIDs(t *testing.T) {
 	eachRecording(t, "clean", func(t *testing.T, s Stack) {
 		var managed Managed
 		managed.Add(s.State)
-		_, rest, _ := strings.Cut(string(s.State.Resources[slices.IndexFunc(s.State.Resources, func(r backend.Resource) bool {
+		_, rest, _ := strings.Cut(string(s.State.Resources[slices.IndexFunc(s.State.Resources, func(r state.Resource) bool {
 			return r.Type == "aws_instance"
 		})].Attributes), `"volume_id":"`)
 		volume, _, _ := strings.Cut(rest, `"`)

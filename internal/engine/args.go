@@ -40,6 +40,11 @@ func (a Args) Command() string {
 	return a[0]
 }
 
+// Is reports whether a is a command of two words, such as "state push".
+func (a Args) Is(command, subcommand string) bool {
+	return len(a) > 1 && a[0] == command && a[1] == subcommand
+}
+
 // head returns how many words name the command, as in "state list".
 func (a Args) head() int {
 	if len(a) > 1 && slices.Contains([]string{"state", "workspace", "providers", "metadata"}, a[0]) && !strings.HasPrefix(a[1], "-") {
@@ -129,6 +134,27 @@ func (a Args) WithEnvironment(env process.Env) Args {
 	return a
 }
 
+// ReplaceInEnvironment returns env with other flags in the place of all that this command takes from it.
+func (a Args) ReplaceInEnvironment(env process.Env, flags []string) process.Env {
+	env = env.With(nil)
+	delete(env, "TF_CLI_ARGS")
+	if delete(env, a.variable()); len(flags) > 0 {
+		env[a.variable()] = quote(flags)
+	}
+	return env
+}
+
+// FromEnvironment returns the command with only the flags that it takes from env.
+func (a Args) FromEnvironment(env process.Env) Args { return a[:a.head()].WithEnvironment(env) }
+
+// quote writes words as the engine reads them from a variable.
+func quote(words []string) (text string) {
+	for _, word := range words {
+		text += " '" + strings.ReplaceAll(word, "'", `'"'"'`) + "'"
+	}
+	return text
+}
+
 // IntoEnvironment moves the flags into the variable from which the engine also takes them.
 func (a Args) IntoEnvironment(env process.Env) (Args, process.Env) {
 	name := a.variable()
@@ -137,9 +163,7 @@ func (a Args) IntoEnvironment(env process.Env) (Args, process.Env) {
 		if arg.Name == "" {
 			return arg.Words
 		}
-		for _, word := range arg.Words {
-			text += " '" + strings.ReplaceAll(word, "'", `'"'"'`) + "'"
-		}
+		text += quote(arg.Words)
 		return nil
 	})
 	return rest, env.With(process.Env{name: text})
@@ -171,6 +195,9 @@ func (a Args) WritesState() bool {
 	}
 	return a.is("apply", "destroy", "import", "refresh", "taint", "untaint")
 }
+
+// StoresInputs reports whether the command can put the values of variables into a state.
+func (a Args) StoresInputs() bool { return a.is("apply", "import", "refresh") && !a.Destroys() }
 
 // NeedsInputs reports whether the command evaluates the module's variables for real.
 func (a Args) NeedsInputs() bool {
@@ -215,7 +242,7 @@ func (a Args) AsPlan() Args {
 	return append(Args{"plan"}, flags...)
 }
 
-// AsApplyOf returns the apply of a saved plan, with the flags of a that do not shape a plan.
+// AsApplyOf returns the apply of a saved plan, with the flags of a that do not decide what a plan holds.
 func (a Args) AsApplyOf(file string) Args {
 	flags := a.Without(append([]string{"", "auto-approve", "detailed-exitcode", "out"}, PlanFlags...)...)[1:]
 	return append(append(Args{"apply"}, flags...), file)
@@ -225,6 +252,16 @@ func (a Args) AsApplyOf(file string) Args {
 var PlanFlags = []string{
 	"var", "var-file", "target", "target-file", "exclude", "exclude-file", "replace", "destroy", "refresh", "refresh-only",
 	"generate-config-out", "invoke",
+}
+
+// OnlyPlanFlags returns the command with only the flags that decide what its plan holds.
+func (a Args) OnlyPlanFlags() Args {
+	return a.Rewrite(func(arg Arg) []string {
+		if slices.Contains(PlanFlags, arg.Name) {
+			return arg.Words
+		}
+		return nil
+	})
 }
 
 func (a Args) is(commands ...string) bool { return slices.Contains(commands, a.Command()) }

@@ -7,10 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os/exec"
 	"path/filepath"
-	"strings"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/memo"
@@ -22,38 +23,9 @@ type Engine struct {
 	Path string
 	Tofu bool
 
+	slots    *semaphore.Weighted
 	versions memo.Map[string, string]
 }
-
-// Find returns the engine of this name or path, which counts from dir. With no name it is tofu,
-// else terraform.
-func Find(ctx context.Context, name, dir string, env process.Env) (*Engine, error) {
-	if name == "" {
-		for _, name := range []string{"tofu", "terraform"} {
-			if e, err := Find(ctx, name, dir, env); err == nil {
-				return e, nil
-			}
-		}
-		return nil, errors.New("neither tofu nor terraform is on PATH: install OpenTofu " +
-			"(https://opentofu.org/docs/intro/install/) or Terraform, or name the program with --tf-path")
-	}
-	path, err := process.LookPath(name, dir, env)
-	if err != nil {
-		return nil, fmt.Errorf("cannot find the engine %q: install it, or name another with --tf-path or terraform_binary", name)
-	}
-	e := &Engine{Path: path}
-	target, _ := filepath.EvalSymlinks(path)
-	switch name, linked := program(path), program(target); {
-	case name == "tofu" || linked == "tofu":
-		e.Tofu = true
-	case name != "terraform": // a wrapper
-		banner, _ := process.Output(ctx, process.Command{Path: path, Args: []string{"version"}, Dir: dir, Env: quiet(env)})
-		e.Tofu = bytes.Contains(banner, []byte("OpenTofu"))
-	}
-	return e, nil
-}
-
-func program(path string) string { return strings.TrimSuffix(filepath.Base(path), ".exe") }
 
 func quiet(env process.Env) process.Env { return env.With(process.Env{"CHECKPOINT_DISABLE": "1"}) }
 
@@ -101,10 +73,23 @@ func versionFile(dir string) string {
 // with its output spooled in spoolDir; what needs the terminal itself does not.
 func (e *Engine) Run(ctx context.Context, c process.Command, spoolDir string) error {
 	c.Path = e.Path
-	if Args(c.Args).NeedsTerminal() {
-		return process.Run(ctx, c)
+	// As a last resort the engine prints a state that it cannot save: on stderr, but for -json.
+	c.VitalStdout = Args(c.Args).WithEnvironment(c.Env).Has("json")
+	return e.inSlot(ctx, func() error {
+		if Args(c.Args).NeedsTerminal() {
+			return process.Run(ctx, c)
+		}
+		return process.RunDetached(ctx, c, spoolDir)
+	})
+}
+
+// inSlot starts a process once the pool has room for it.
+func (e *Engine) inSlot(ctx context.Context, run func() error) error {
+	if e.slots.Acquire(ctx, 1) != nil {
+		return context.Cause(ctx)
 	}
-	return process.RunDetached(ctx, c, spoolDir)
+	defer e.slots.Release(1)
+	return run()
 }
 
 // PullState returns the state as JSON, or nothing if there is none.
@@ -116,39 +101,53 @@ func (e *Engine) PullState(ctx context.Context, dir string, env process.Env) ([]
 }
 
 // Outputs returns the result of output -json.
-func (e *Engine) Outputs(ctx context.Context, dir string, env process.Env) ([]byte, error) {
-	return e.read(ctx, dir, env, []string{"output", "-json"}, func(tf *tfexec.Terraform) error {
-		_, err := tf.Output(ctx)
-		return err
-	})
+func (e *Engine) Outputs(ctx context.Context, dir string, env process.Env, flags ...string) ([]byte, error) {
+	out, err := e.Print(ctx, dir, env, append([]string{"output", "-json"}, flags...)...)
+	return lastDocument(out), err
 }
 
-// ShowPlan returns a plan file as JSON.
+// ShowPlan returns a plan file as JSON. terraform-exec would start the engine twice for it.
 func (e *Engine) ShowPlan(ctx context.Context, dir string, env process.Env, file string) ([]byte, error) {
-	return e.read(ctx, dir, env, []string{"show", "-json", file}, func(tf *tfexec.Terraform) error {
-		_, err := tf.ShowPlanFile(ctx, file, tfexec.JSONNumber(true))
+	out, err := e.Print(ctx, dir, env, "show", "-json", file)
+	return lastDocument(out), err
+}
+
+// Print runs a command that takes no lock, and returns its stdout.
+func (e *Engine) Print(ctx context.Context, dir string, env process.Env, args ...string) (out []byte, err error) {
+	var stderr bytes.Buffer
+	err = e.inSlot(ctx, func() (err error) {
+		out, err = process.Output(ctx, process.Command{Path: e.Path, Args: args, Dir: dir, Env: env, Stderr: &stderr})
 		return err
 	})
+	if err != nil {
+		return nil, &Failure{Command: args[0], Stderr: stderr.String(), Err: err}
+	}
+	return out, nil
 }
 
 // read makes a call that takes no lock, and returns the JSON document that it printed. This is the
 // one place that chooses terraform-exec: it kills its child freely, which only such a call can bear,
-// and it refuses or drops some variables. It also gives up on text around the JSON, so after any
-// failure the process runner has the last word.
+// and it refuses an environment with some variables. Either way the engine runs once.
 func (e *Engine) read(ctx context.Context, dir string, env process.Env, args []string, call func(*tfexec.Terraform) error) ([]byte, error) {
-	if tf, err := tfexec.NewTerraform(dir, e.Path); err == nil && tf.SetEnv(env.With(nil)) == nil {
-		var stdout bytes.Buffer
-		tf.SetStdout(&stdout)
-		if call(tf) == nil {
-			return lastDocument(stdout.Bytes()), nil
-		}
+	tf, err := tfexec.NewTerraform(dir, e.Path)
+	if err != nil || tf.SetEnv(env.With(process.Env{"PWD": dir})) != nil {
+		out, err := e.Print(ctx, dir, env, args...)
+		return lastDocument(out), err
 	}
-	var stderr bytes.Buffer
-	out, err := process.Output(ctx, process.Command{Path: e.Path, Args: args, Dir: dir, Env: env, Stderr: &stderr})
-	if err != nil {
-		return nil, &Failure{Command: args[0], Stderr: stderr.String(), Err: err}
+	var stdout, stderr bytes.Buffer
+	tf.SetStdout(&stdout)
+	tf.SetStderr(&stderr)
+	err = e.inSlot(ctx, func() error { return call(tf) })
+	document := lastDocument(stdout.Bytes())
+	switch exit, exited := errors.AsType[*exec.ExitError](err); {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case exited:
+		return nil, &Failure{Command: args[0], Stderr: stderr.String(), Err: &process.ExitError{Program: e.Path, Code: exit.ExitCode()}}
+	case document != nil: // the library gives up on text around the JSON
+		return document, nil
 	}
-	return lastDocument(out), nil
+	return nil, err
 }
 
 // lastDocument returns the last JSON object that starts a line, passing over the notices that

@@ -66,7 +66,7 @@ func TestLastDocument(t *testing.T) {
 func TestReadsAgreeWithAndWithoutTheLibrary(t *testing.T) {
 	testkit.EachEngine(t, func(t *testing.T, name string) {
 		dir, env := testkit.Tree(t, "-- main.tf --\nvariable \"v\" { default = \"\" }\noutput \"w\" { value = \"${terraform.workspace}${var.v}\" }\n"), testkit.Env()
-		e, err := Find(t.Context(), name, dir, env)
+		e, err := NewPool(0).Find(t.Context(), name, dir, env)
 		if err != nil || e.Name() != name {
 			t.Fatal(e, err)
 		}
@@ -88,7 +88,7 @@ func TestReadsAgreeWithAndWithoutTheLibrary(t *testing.T) {
 		if err := os.WriteFile(wrapper, []byte("#!/bin/sh\necho hello\nexec "+name+" \"$@\"\n"), 0o755); err != nil {
 			t.Fatal(err)
 		}
-		wrapped, err := Find(t.Context(), "./wrapper", dir, env)
+		wrapped, err := NewPool(0).Find(t.Context(), "./wrapper", dir, env)
 		if err != nil {
 			t.Fatal(err)
 		}

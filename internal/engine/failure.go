@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -75,4 +77,26 @@ func (f *Failure) lockAdvice() string {
 	}
 	return fmt.Sprintf("\n\nThe state is locked by %s, since %s. Wait for that run to end. If you are sure that it is gone, "+
 		"run this in the stack's folder:\n  terrace force-unlock %s", lock["Who"], lock["Created"], lock["ID"])
+}
+
+// DumpedState returns the state that the engine printed because it could write it nowhere, or nil.
+func DumpedState(output string) []byte {
+	var found []byte
+	for rest := []byte(output); len(rest) > 0; _, rest, _ = bytes.Cut(rest, []byte("\n")) {
+		var document json.RawMessage
+		if rest[0] != '{' || json.NewDecoder(bytes.NewReader(rest)).Decode(&document) != nil {
+			continue
+		}
+		var fields struct {
+			Lineage string
+			State   json.RawMessage // of a line of -json
+		}
+		if _ = json.Unmarshal(document, &fields); fields.Lineage != "" {
+			found = document
+		} else if state := DumpedState(string(fields.State)); state != nil {
+			found = state
+		}
+		rest = rest[len(document):]
+	}
+	return found
 }

@@ -56,6 +56,13 @@ func (m *Map[K, V]) Peek(key K) (value V, ok bool) {
 	return value, false
 }
 
+// Clear makes every Get compute again.
+func (m *Map[K, V]) Clear() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.entries = nil
+}
+
 // Forget makes the next Get for key compute again.
 func (m *Map[K, V]) Forget(key K) {
 	m.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	engines "github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/testkit"
 	"github.com/terrace-iac/terrace/internal/value"
 )
@@ -52,7 +53,7 @@ import {
 		want += "for_each (main.tf line 12), for_each (main.tf line 3), for_each (main.tf line 4)"
 		for _, args := range [][]string{{"plan"}, {"plan", "-no-color"}} {
 			stderr := fails(t, dir, engine, args...)
-			if what, ok := UnknownBlocked(stderr); !ok || what != want {
+			if what, ok := engines.UnknownBlocked(stderr); !ok || what != want {
 				t.Errorf("got %q, %t, want %q from\n%s", what, ok, want, stderr)
 			}
 		}
@@ -62,24 +63,9 @@ variable "n" { default = -1 }
 resource "terraform_data" "h" { count = var.n } # cannot be determined until apply
 `)
 		stderr := fails(t, dir, engine, "plan")
-		if what, ok := UnknownBlocked(stderr); ok {
+		if what, ok := engines.UnknownBlocked(stderr); ok {
 			t.Errorf("a negative count is taken as %s in\n%s", what, stderr)
 		}
 		wantParts(t, stderr, "main.tf line 2", "wrong.tf line 3")
 	})
-}
-
-func TestUnknownBlockedNeedsACause(t *testing.T) {
-	const blocked = "Error: Invalid count argument\r\n\r\nIt cannot be determined\r\nuntil apply.\r\n"
-	for stderr, want := range map[string]bool{
-		blocked:                           true,
-		blocked + "panic: out of range\n": false,
-		"":                                false,
-		"signal: killed":                  false,
-		"Error: Invalid provider configuration\n\nIt depends on values that cannot be determined until apply.\n": false,
-	} {
-		if _, got := UnknownBlocked(stderr); got != want {
-			t.Errorf("got %t for %q", got, stderr)
-		}
-	}
 }

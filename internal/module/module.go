@@ -156,9 +156,6 @@ func (m *Module) each(kind string) []*block {
 	return ofKind(m.blocks, kind)
 }
 
-// ReadsData reports whether the module itself has a data source.
-func (m *Module) ReadsData() bool { return len(m.each("data")) > 0 }
-
 func (m *Module) settings(b *block) map[string]cty.Value {
 	settings := map[string]cty.Value{}
 	for _, a := range b.attrs {

@@ -177,7 +177,10 @@ func (r rewrite) localsBlock(f *file) edit {
 	return f.addBlock("locals {\n"+strings.Join(lines, "")+"}", `"locals": {`+strings.Join(properties, ",\n")+"}")
 }
 
-const namePattern = `([\pL\pN\pM_-]+)`
+const (
+	namePattern   = `([\pL\pN\pM_-]+)`
+	colourPattern = `\x1b\[[0-9;]*m`
+)
 
 var (
 	spelledOut   = regexp.MustCompile(`\(/\*` + prefix + namePattern + `\*/.*?\]/\*` + guard + `\*/\)`)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	engines "github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/testkit"
 	"github.com/terrace-iac/terrace/internal/value"
 )
@@ -116,7 +117,7 @@ variable "undecided" {
 			list      = [unknown.string]
 		}`)))
 		stderr := fails(t, dir, engine, "plan")
-		text := colour.ReplaceAllString(restored(stderr), "")
+		text := engines.Uncoloured(restored(stderr))
 		wantParts(t, text, "Invalid value for variable", "on main.tf line 1", `variable "refused" {`, "Not in south.", "main.tf:5,",
 			"var.refused is not wholly known until apply",
 			`on main.tf line 14, in variable "broken"`, `condition     = var.broken.absent == ""`,
@@ -124,7 +125,7 @@ variable "undecided" {
 		if strings.Count(text, "Error: ") != 3 || strings.Contains(text, "terrace_") || strings.Contains(text, "hunter2") {
 			t.Errorf("want three errors, without terrace's names or the secret:\n%s", text)
 		}
-		if what, blocked := UnknownBlocked(stderr); blocked {
+		if what, blocked := engines.UnknownBlocked(stderr); blocked {
 			t.Errorf("taken as blocked by %s", what)
 		}
 	})

@@ -15,7 +15,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/module"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/value"
 )
 
@@ -23,7 +23,7 @@ import (
 type comparison struct {
 	*Move
 	file          string // before the move
-	before, after *runner.Site
+	before, after *stack.Outline
 	// broken is why it does not evaluate before the move.
 	broken error
 	// redirected is set if its backend's settings differ, or may.
@@ -48,7 +48,7 @@ func (c *comparison) problem(place hcl.Range, format string, args ...any) {
 	c.problems = append(c.problems, text)
 }
 
-// expected returns what a path in the site before the move should be after it.
+// expected returns what a path in the stack before the move should be after it.
 func (c *comparison) expected(path string) string {
 	return c.rename.forward(c.worlds.before.Real(path))
 }
@@ -57,17 +57,17 @@ func (c *comparison) actual(path string) string { return c.worlds.after.Real(pat
 
 func (c *comparison) compare(ctx context.Context, changed footprint) {
 	online := c.moves()
-	c.before, c.broken = c.worlds.before.glance(ctx, c.file, online)
+	c.before, c.broken = c.worlds.before.outline(ctx, c.file, online)
 	if !online && (c.before == nil || c.before.HasUnknown(config.PartSource)) { // a command may give the path
 		online = true
-		c.before, c.broken = c.worlds.before.glance(ctx, c.file, online)
+		c.before, c.broken = c.worlds.before.outline(ctx, c.file, online)
 	}
 	if !online && c.broken == nil && !changed.reaches(c.before, c.modulesOf(c.before)) {
 		c.after = c.before
 		return
 	}
 	var err error
-	switch c.after, err = c.worlds.after.glance(ctx, c.rename.forward(c.file), online); {
+	switch c.after, err = c.worlds.after.outline(ctx, c.rename.forward(c.file), online); {
 	case err != nil && (c.broken == nil || c.moves()):
 		c.problem(hcl.Range{}, "it would no longer load:\n%s", "    "+strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "\n    "))
 		return
@@ -110,15 +110,18 @@ func (c *comparison) compareUpstreams() {
 
 func (c *comparison) compareModules() {
 	was, now := c.before.Source, c.after.Source
-	if c.before.Sketch != nil && c.after.Sketch != nil && c.before.Origin.Local {
-		was, now = c.expected(c.before.Spec.ModuleSource()), c.actual(c.after.Spec.ModuleSource())
+	before, absentBefore := c.before.Located()
+	after, absentAfter := c.after.Located()
+	atHand := absentBefore == nil && absentAfter == nil
+	if atHand && before.Origin.Local {
+		was, now = c.expected(before.Spec.ModuleSource()), c.actual(after.Spec.ModuleSource())
 	}
 	switch {
 	case was != now && filepath.IsAbs(was):
 		c.problem(c.after.SourceRange, "its source would be %s instead of %s", diag.Path(now), diag.Path(was))
 	case was != now: // an address may hold a token
 		c.problem(c.after.SourceRange, "its source comes from its path, and would change")
-	case c.before.Sketch != nil && c.after.Sketch != nil:
+	case atHand:
 		before, after := c.modulesOf(c.before), c.modulesOf(c.after)
 		for _, address := range slices.Sorted(maps.Keys(after)) {
 			dir, now := c.expected(before[address]), c.actual(after[address])
@@ -129,12 +132,13 @@ func (c *comparison) compareModules() {
 	}
 }
 
-// modulesOf maps the addresses of the local modules that a site calls, directly or not, to their folders.
-func (c *comparison) modulesOf(site *runner.Site) map[string]string {
-	if site.Sketch == nil {
+// modulesOf maps the addresses of the local modules that a stack calls, directly or not, to their folders.
+func (c *comparison) modulesOf(o *stack.Outline) map[string]string {
+	s, err := o.Located()
+	if err != nil {
 		return nil
 	}
-	return c.calls(site.Module, "", nil)
+	return c.calls(s.Module, "", nil)
 }
 
 func (c *comparison) calls(m *module.Module, prefix string, above []string) map[string]string {
@@ -154,8 +158,8 @@ func (c *comparison) calls(m *module.Module, prefix string, above []string) map[
 
 // compareFiles tells of other files being read, as find_in_parent_folders is meant to bring about.
 func (c *comparison) compareFiles() {
-	read := func(site *runner.Site, place func(string) string) (files []string) {
-		for _, file := range slices.Concat(site.Reads.Files, site.VarFiles(nil)) {
+	read := func(o *stack.Outline, place func(string) string) (files []string) {
+		for _, file := range slices.Concat(o.Reads.Files, o.VarFiles(nil)) {
 			if fsys.Exists(file) {
 				files = append(files, diag.Path(place(file)))
 			}
@@ -202,19 +206,19 @@ func (c *comparison) compareValues() {
 }
 
 // inputText returns an input in full, and as it may be shown.
-func inputText(site *runner.Site, name string, w *world) (full, shown string) {
-	input, ok := site.Inputs[name]
+func inputText(o *stack.Outline, name string, w *world) (full, shown string) {
+	input, ok := o.Inputs[name]
 	if !ok {
 		return "", "nothing"
 	}
 	return w.Real(string(value.Display(value.Plain(input.Value)))), w.Real(string(value.Display(input.Value)))
 }
 
-// backend stands for all that a site has to say about its backend.
-func (c *comparison) backend(site *runner.Site, w *world) string {
-	texts := []string{site.Store.Type, string(value.Display(cty.ObjectVal(site.Store.Settings)))}
-	if site.RemoteState != nil {
-		texts = append(texts, site.RemoteState.Backend, string(value.Display(cty.ObjectVal(site.RemoteState.Settings))))
+// backend stands for all that a stack has to say about its backend.
+func (c *comparison) backend(o *stack.Outline, w *world) string {
+	texts := []string{o.State.Type, string(value.Display(cty.ObjectVal(o.State.Settings)))}
+	if o.RemoteState != nil {
+		texts = append(texts, o.RemoteState.Backend, string(value.Display(cty.ObjectVal(o.RemoteState.Settings))))
 	}
 	return w.Real(strings.Join(texts, "\n"))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/module"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 )
 
 // A footprint is all that a move changes on the disk. A stack that looked at none of it evaluates
@@ -36,20 +36,20 @@ func (m *Move) footprint() footprint {
 	return f
 }
 
-// reaches reports whether the move may make a difference to a site, which was evaluated offline on
+// reaches reports whether the move may make a difference to a stack, which was evaluated offline on
 // the disk's tree. calls has the folders of its local modules.
-func (f footprint) reaches(site *runner.Site, calls map[string]string) bool {
-	read := append(slices.Clip(site.Reads.Files), site.File)
-	if f.vague || len(site.Reads.Globs) > 0 || slices.ContainsFunc(site.ExtraArgs, namesBackendConfig) ||
+func (f footprint) reaches(o *stack.Outline, calls map[string]string) bool {
+	read := append(slices.Clip(o.Reads.Files), o.File)
+	if f.vague || len(o.Reads.Globs) > 0 || slices.ContainsFunc(o.ExtraArgs, namesBackendConfig) ||
 		slices.ContainsFunc(read, func(file string) bool { return f.edited[fsys.Physical(file)] }) {
 		return true
 	}
-	paths := slices.AppendSeq(slices.Concat(read, site.Reads.Probes, site.VarFiles(nil)), maps.Values(calls))
-	for _, d := range slices.Concat(site.Dependencies, site.Indirect) {
+	paths := slices.AppendSeq(slices.Concat(read, o.Reads.Probes, o.VarFiles(nil)), maps.Values(calls))
+	for _, d := range slices.Concat(o.Dependencies, o.Indirect) {
 		paths = append(paths, d.File)
 	}
-	if site.Origin.Local {
-		paths = append(paths, site.Origin.Root, site.Spec.ModuleSource())
+	if s, err := o.Located(); err == nil && s.Origin.Local {
+		paths = append(paths, s.Origin.Root, s.Spec.ModuleSource())
 	}
 	return slices.ContainsFunc(paths, func(path string) bool {
 		// Some file systems take a name in either case.
@@ -57,7 +57,7 @@ func (f footprint) reaches(site *runner.Site, calls map[string]string) bool {
 	})
 }
 
-// namesBackendConfig reports whether init may be given a file, which is not among a site's reads.
+// namesBackendConfig reports whether init may be given a file, which is not among a stack's reads.
 func namesBackendConfig(x config.ExtraArgs) bool {
 	texts := slices.AppendSeq(slices.Clone(x.Arguments), maps.Values(x.Env))
 	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "-backend-config") })

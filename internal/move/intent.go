@@ -12,7 +12,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/project"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/value"
 )
 
 const intentVersion = 1
@@ -34,7 +34,7 @@ type intent struct {
 }
 
 func readIntent(root string, command []string) (*intent, error) {
-	in := &intent{file: filepath.Join(root, project.DataDir, "moves", runner.Digest(command...)[:16]+".json")}
+	in := &intent{file: filepath.Join(root, project.DataDir, "moves", value.Digest(command...)[:16]+".json")}
 	data, err := os.ReadFile(in.file)
 	switch in.resumed = !errors.Is(err, fs.ErrNotExist); {
 	case !in.resumed:

@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/terrace-iac/terrace/internal/api"
-	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/project"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/testkit"
 	"github.com/terrace-iac/terrace/internal/tree"
 )
@@ -40,7 +40,7 @@ func (b bench) tree() *tree.Tree {
 	p, err := project.Load(b.root)
 	b.must(err)
 	settings := api.Settings{Engine: b.engine, Env: testkit.Env(), NoProviderCache: true}
-	return tree.New(p, runner.New(runner.Options{Settings: settings, Root: b.root, Dir: b.root, Args: []string{"init"}, All: true}))
+	return tree.New(p, stack.NewLocator(stack.Scope{Settings: settings, Root: b.root, Dir: b.root, Args: []string{"init"}, Many: true}, stack.NewTools(0)))
 }
 
 func (b bench) prepare(from, to string) (*Move, error) {
@@ -94,7 +94,7 @@ func stateOf(id string, serial int) string {
 
 // holds reports whether data is a whole state with the resource of stateOf(id).
 func holds[Text string | []byte](data Text, id string) bool {
-	state, _ := backend.ParseState([]byte(data))
+	state, _ := state.Parse([]byte(data))
 	if state.ManagedCount() != 1 {
 		return false
 	}

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/terrace-iac/terrace/internal/fsys"
-	"github.com/terrace-iac/terrace/internal/move/store"
 	"github.com/terrace-iac/terrace/internal/orphan"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/tree"
 )
 
@@ -26,7 +26,7 @@ func (m *Move) planMigration(ctx context.Context, from, to string, force bool) (
 	if !fsys.Exists(m.stackFile(to)) {
 		return fmt.Errorf("there is no stack in %s", m.New)
 	}
-	if p.to, p.site, err = m.worlds.before.store(ctx, m.stackFile(to)); err != nil {
+	if p.to, p.located, err = m.worlds.before.store(ctx, m.stackFile(to)); err != nil {
 		return inStack(m.New, err)
 	}
 	if p.from, err = m.source(ctx, p); err != nil {
@@ -57,7 +57,7 @@ func (m *Move) checkOthers(ctx context.Context, p *pair) error {
 			others = append(others, &comparison{Move: m, file: e.File})
 		}
 	}
-	tree.Each(others, func(c *comparison) { c.after, _ = m.worlds.after.glance(ctx, c.file, true) })
+	tree.Each(others, func(c *comparison) { c.after, _ = m.worlds.after.outline(ctx, c.file, true) })
 	return errors.Join(err, m.checkUnshared(others))
 }
 
@@ -69,7 +69,7 @@ func (m *Move) stackFile(dir string) string {
 }
 
 // source returns the store from which a migration takes.
-func (m *Move) source(ctx context.Context, p *pair) (*store.Store, error) {
+func (m *Move) source(ctx context.Context, p *pair) (*state.Detached, error) {
 	switch {
 	case p.keep:
 		from, _, err := m.worlds.before.store(ctx, m.stackFile(p.oldDir))
@@ -85,8 +85,8 @@ func (m *Move) source(ctx context.Context, p *pair) (*store.Store, error) {
 	return from, err
 }
 
-func (m *Move) leftBehind(ctx context.Context, p *pair) (*store.Store, error) {
-	stores, err := orphan.LeftBehind(ctx, m.t, p.site.Header)
+func (m *Move) leftBehind(ctx context.Context, p *pair) (*state.Detached, error) {
+	stores, err := orphan.LeftBehind(ctx, m.t, p.located.Header, m.intent.resumed)
 	switch {
 	case err != nil:
 		return nil, err
@@ -94,7 +94,7 @@ func (m *Move) leftBehind(ctx context.Context, p *pair) (*store.Store, error) {
 		return p.to, nil
 	case len(stores) > 1:
 		return nil, fmt.Errorf("it has left states at both %s and %s: point a copy of the stack at the right one, and migrate from that",
-			store.Shown(stores[0].Location(stores[0].Workspace)), store.Shown(stores[1].Location(stores[1].Workspace)))
+			stores[0].Location(stores[0].Workspace).Shown(), stores[1].Location(stores[1].Workspace).Shown())
 	}
 	return stores[0], nil
 }

@@ -20,8 +20,8 @@ import (
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/git"
+	"github.com/terrace-iac/terrace/internal/job"
 	"github.com/terrace-iac/terrace/internal/journal"
-	"github.com/terrace-iac/terrace/internal/runner"
 	"github.com/terrace-iac/terrace/internal/suggest"
 	"github.com/terrace-iac/terrace/internal/tree"
 	"github.com/terrace-iac/terrace/internal/workdir"
@@ -38,7 +38,7 @@ type Move struct {
 	Notes, Problems []string
 
 	t      *tree.Tree
-	r      *runner.Runner
+	r      *job.Runner
 	top    string // of the repository, else of the tree
 	rename rename
 	worlds struct{ before, after *world }
@@ -50,7 +50,7 @@ type Move struct {
 
 // prepare returns the move that plan works out. words are its command, less the two folders.
 func prepare(t *tree.Tree, words []string, from, to string, plan func(*Move) error) (*Move, error) {
-	m := &Move{t: t, r: t.Runner, Old: t.Runner.Name(from), New: t.Runner.Name(to), top: t.Project.Root}
+	m := &Move{t: t, r: job.NewRunner(t.Locator, job.UsualCopies), Old: t.Locator.Name(from), New: t.Locator.Name(to), top: t.Project.Root}
 	if top, ok := git.Root(m.r.Dir); ok {
 		m.top = top
 	}
@@ -88,7 +88,7 @@ func (m *Move) Path(e Edit) string { return m.r.Name(filepath.Join(m.top, e.File
 // The paths are absolute. A stop says that a state is in the way or in use. With an error,
 // the Move only tells what was found so far: it is closed, and must not be run.
 func Prepare(ctx context.Context, t *tree.Tree, from, to string) (*Move, error) {
-	from, to = throughLinks(t.Runner.Root, from), throughLinks(t.Runner.Root, to)
+	from, to = throughLinks(t.Locator.Root, from), throughLinks(t.Locator.Root, to)
 	return prepare(t, []string{journal.MoveCommand}, from, to, func(m *Move) error { return m.planMove(ctx, from, to) })
 }
 
@@ -195,10 +195,10 @@ func (m *Move) planEdits(ctx context.Context, entries []*tree.Entry) (err error)
 		if e.Header != nil && !workdir.HasModule(e.Dir) {
 			return u // its source matters only to module files
 		}
-		if site, _ := m.worlds.before.glance(ctx, m.rename.earlier(e.File), false); site != nil {
-			u.hasSource = site.Source != "" || site.HasUnknown(config.PartSource)
+		if o, _ := m.worlds.before.outline(ctx, m.rename.earlier(e.File), false); o != nil {
+			u.hasSource = o.Source != "" || o.HasUnknown(config.PartSource)
 			if e.Header == nil { // it was moved by hand, away from what it includes
-				for _, include := range site.Includes {
+				for _, include := range o.Includes {
 					include.File = m.worlds.before.onDisk(m.worlds.before.Real(include.File))
 					u.includes = append(u.includes, include)
 				}

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/terrace-iac/terrace/internal/api"
-	"github.com/terrace-iac/terrace/internal/move/store"
 	"github.com/terrace-iac/terrace/internal/orphan"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/tree"
 )
 
@@ -48,7 +48,7 @@ func (m *Move) planTransfers(ctx context.Context, comparisons []*comparison) (er
 // pairOf returns nil for a stack that can have no state.
 func (m *Move) pairOf(ctx context.Context, c *comparison, past orphan.Past) (*pair, error) {
 	p := &pair{oldDir: filepath.Dir(c.file), newDir: filepath.Dir(m.rename.forward(c.file))}
-	if c.after != nil && c.after.Sketch != nil && c.after.Empty() {
+	if c.after != nil && c.after.Empty() {
 		return nil, nil
 	}
 	var err, oldErr error
@@ -56,7 +56,7 @@ func (m *Move) pairOf(ctx context.Context, c *comparison, past orphan.Past) (*pa
 	if errors.Is(oldErr, errNoState) && !m.rename.done {
 		return nil, nil
 	}
-	if p.to, p.site, err = m.worlds.after.store(ctx, m.rename.forward(c.file)); err != nil {
+	if p.to, p.located, err = m.worlds.after.store(ctx, m.rename.forward(c.file)); err != nil {
 		if len(c.problems) > 0 && c.after == nil {
 			return nil, api.Stopf("it would not load at its new place, so there is no telling where its state goes. Mend the paths named above first")
 		}
@@ -73,11 +73,11 @@ func (m *Move) pairOf(ctx context.Context, c *comparison, past orphan.Past) (*pa
 
 // formerStore chooses among what git, the files as they are now, and the journal say of a stack that
 // was moved by hand. The journal knows best where the state is, but not how to reach it.
-func formerStore(past orphan.Past, p *pair) *store.Store {
-	guesses := slices.DeleteFunc([]*store.Store{past.Stores[p.oldDir], p.from}, func(s *store.Store) bool { return s == nil })
+func formerStore(past orphan.Past, p *pair) *state.Detached {
+	guesses := slices.DeleteFunc([]*state.Detached{past.Stores[p.oldDir], p.from}, func(s *state.Detached) bool { return s == nil })
 	written := past.Written[p.oldDir]
 	for _, guess := range guesses {
-		if slices.ContainsFunc(written, func(location string) bool { _, ok := guess.Holds(location); return ok }) {
+		if slices.ContainsFunc(written, guess.Holds) {
 			return guess
 		}
 	}
@@ -94,7 +94,7 @@ func formerStore(past orphan.Past, p *pair) *store.Store {
 
 func (m *Move) inspectAll(ctx context.Context) error {
 	for _, p := range m.pairs {
-		if err := m.r.AutoBootstrap(ctx, p.site); err != nil {
+		if err := m.r.AutoBootstrap(ctx, p.located); err != nil {
 			return inStack(m.r.Name(p.newDir), err)
 		}
 	}
@@ -115,22 +115,22 @@ func (m *Move) eachPair(do func(*pair) error) error {
 
 // checkUnshared refuses a move to, or from, a state that is also another stack's.
 func (m *Move) checkUnshared(bystanders []*comparison) error {
-	owners := map[string]string{}
+	owners := map[state.Location]string{}
 	for _, c := range bystanders {
-		if c.after != nil && (c.after.Sketch == nil || !c.after.Empty()) {
-			owners[m.worlds.after.Real(m.r.Location(c.after))] = c.name()
+		if c.after != nil && !c.after.Empty() {
+			owners[state.ParseLocation(m.worlds.after.Real(c.after.State.Location.String()))] = c.name()
 		}
 	}
 	for _, p := range m.pairs {
 		name, location := m.r.Name(p.newDir), p.to.Location(p.to.Workspace)
 		if other, taken := owners[location]; taken && location != p.from.Location(p.to.Workspace) {
-			return api.Stopf("%s would share the state %s with %s: choose another name, or give one of them another key", name, store.Shown(location), other)
+			return api.Stopf("%s would share the state %s with %s: choose another name, or give one of them another key", name, location.Shown(), other)
 		}
 		owners[location] = name
 	}
 	for _, t := range m.Transfers {
 		if other, taken := owners[t.From]; taken {
-			return api.Stopf("the state %s is also that of %s, so it cannot be moved away: give one of them another key", store.Shown(t.From), other)
+			return api.Stopf("the state %s is also that of %s, so it cannot be moved away: give one of them another key", t.From.Shown(), other)
 		}
 	}
 	return nil

@@ -15,9 +15,8 @@ import (
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/journal"
-	"github.com/terrace-iac/terrace/internal/move/store"
 	"github.com/terrace-iac/terrace/internal/project"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/workdir"
 )
 
@@ -137,7 +136,7 @@ func (m *Move) resetWorkingCopies(ctx context.Context) error {
 			continue
 		}
 		held, err := spec.Open(ctx, nil, func(holder string) {
-			m.r.Say(p.oldDir, runner.Info, "Waiting for the working folder, which is held by "+holder+".")
+			m.r.Say(p.oldDir, api.Notice, "Waiting for the working folder, which is held by "+holder+".")
 		})
 		if err != nil {
 			return err
@@ -160,7 +159,7 @@ func (m *Move) resetWorkingCopies(ctx context.Context) error {
 
 // workingCopy returns the working copy of a stack on the disk, at its new place or still at its old.
 func (m *Move) workingCopy(p *pair, old bool) *workdir.Spec {
-	spec, actual := *p.site.Spec, m.worlds.after.Real
+	spec, actual := *p.located.Spec, m.worlds.after.Real
 	spec.StackDir, spec.DownloadDir, spec.Root = p.newDir, actual(spec.DownloadDir), actual(spec.Root)
 	if old {
 		spec.StackDir, spec.DownloadDir = p.oldDir, m.rename.back(spec.DownloadDir)
@@ -168,11 +167,11 @@ func (m *Move) workingCopy(p *pair, old bool) *workdir.Spec {
 	return &spec
 }
 
-// carryWorkspaces keeps each stack's choice of workspace. The engine's folder is named after the stack's.
+// carryWorkspaces keeps each stack's choice of workspace, wherever its working copy lies now.
 func (m *Move) carryWorkspaces(context.Context) error {
 	for _, p := range m.pairs {
-		if name := p.from.Workspace; name != store.Default && name != m.r.Environment()["TF_WORKSPACE"] && m.rename.from != "" {
-			if err := fsys.Replace(filepath.Join(m.workingCopy(p, false).Dir(), ".terraform", "environment"), []byte(name), 0o644); err != nil {
+		if name := p.from.Workspace; name != state.Default && name != m.r.Environment()["TF_WORKSPACE"] && m.rename.from != "" {
+			if err := m.workingCopy(p, false).Select(name, m.r.Environment()); err != nil {
 				return err
 			}
 		}
@@ -196,17 +195,17 @@ func (m *Move) startRecord(ctx context.Context, book journal.Journal) (id string
 func (m *Move) record(book journal.Journal, id string) error {
 	var errs []error
 	for _, p := range m.pairs {
-		enter := func(from, to string) {
+		enter := func(from, to state.Location) {
 			if !p.from.Named() || !p.to.Named() {
-				from, to = "", ""
+				from, to = state.Location{}, state.Location{}
 			}
 			errs = append(errs,
-				book.Record(id, journal.Stack{Path: m.t.Project.Path(p.oldDir), Status: journal.Moved, Backend: p.from.Type, State: m.r.Portable(from)}),
-				book.Record(id, journal.Stack{Path: m.t.Project.Path(p.newDir), Status: "succeeded", Backend: p.to.Type, State: m.r.Portable(to)}))
+				book.Record(id, journal.Stack{Path: m.t.Project.Path(p.oldDir), Status: journal.Moved, Backend: p.from.Type, State: m.r.Portable(from.String())}),
+				book.Record(id, journal.Stack{Path: m.t.Project.Path(p.newDir), Status: "succeeded", Backend: p.to.Type, State: m.r.Portable(to.String())}))
 		}
-		enter(p.from.Location(store.Default), p.to.Location(store.Default))
+		enter(p.from.Location(state.Default), p.to.Location(state.Default))
 		for _, t := range p.transfers {
-			if t.Workspace != store.Default {
+			if t.Workspace != state.Default {
 				enter(t.From, t.To)
 			}
 		}

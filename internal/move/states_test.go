@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/terrace-iac/terrace/internal/api"
-	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/job"
 	"github.com/terrace-iac/terrace/internal/orphan"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/testkit"
 	"github.com/terrace-iac/terrace/internal/testkit/httpstate"
 )
@@ -42,7 +42,7 @@ func remoteBench(t *testing.T, engine string) (bench, *httpstate.Server) {
 }
 
 func emptied(data []byte) bool {
-	state, err := backend.ParseState(data)
+	state, err := state.Parse(data)
 	return err == nil && state.ManagedCount() == 0
 }
 
@@ -134,7 +134,7 @@ func TestNoStateIsOverwritten(t *testing.T) {
 			}
 			return nil
 		}
-		m.Transfers[0].previous.State = &backend.State{}
+		m.Transfers[0].previous = &state.State{}
 		if err := m.Run(t.Context()); err == nil || !holds(server.State("old"), "late") {
 			t.Errorf("a state that had changed was retired: %v", err)
 		}
@@ -215,15 +215,15 @@ func TestAnEncryptedStateStaysEncrypted(t *testing.T) {
 		testkit.Write(t, b.path("module/main.tf"), code+`resource "terraform_data" "it" { input = "in-clear" }`)
 		testkit.Write(t, b.path("old/terragrunt.hcl"), b.read("old/terragrunt.hcl")+`inputs = { phrase = "correct horse battery staple" }`)
 		run := func(dir string, args ...string) (changes bool) {
-			r := b.tree().Runner
-			stack, err := r.Loader.Load(t.Context(), b.path(dir+"/terragrunt.hcl"))
+			r := job.NewRunner(b.tree().Locator, job.UsualCopies)
+			h, err := r.Loader.Load(t.Context(), b.path(dir+"/terragrunt.hcl"))
 			b.must(err)
-			site, err := r.Look(t.Context(), stack)
+			located, err := r.LocateEarly(t.Context(), h)
 			b.must(err)
-			job, err := r.Open(t.Context(), site, runner.Console{})
+			j, err := r.Open(t.Context(), located, job.Options{})
 			b.must(err)
-			defer job.Close()
-			changes, err = job.Run(t.Context(), args)
+			defer j.Close()
+			changes, err = j.Run(t.Context(), args)
 			b.must(err)
 			return changes
 		}

@@ -7,20 +7,20 @@ import (
 	"slices"
 
 	"github.com/terrace-iac/terrace/internal/api"
-	"github.com/terrace-iac/terrace/internal/backend"
-	"github.com/terrace-iac/terrace/internal/move/store"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
+	"github.com/terrace-iac/terrace/internal/state"
 )
 
 // Transfer is one workspace's state on its way.
 type Transfer struct {
-	// Stack names the stack that has it afterwards, From and To are locations.
-	Stack, Workspace, From, To string
-	Resources                  int
+	// Stack names the stack that has it afterwards.
+	Stack, Workspace string
+	From, To         state.Location
+	Resources        int
 
 	pair *pair
 	// state is what From has, and previous what To was last seen to have.
-	state, previous store.Snapshot
+	state, previous *state.State
 	// arrived is set if To has it already, and ours if this move put it there.
 	arrived, ours bool
 }
@@ -28,11 +28,11 @@ type Transfer struct {
 // A pair is a stack's store before the move and after it.
 type pair struct {
 	oldDir, newDir string
-	from, to       *store.Store
+	from, to       *state.Detached
 	// reach is the store to as it is reached now, when the folder has yet to move.
-	reach *store.Store
-	// site is the stack after the move.
-	site *runner.Site
+	reach *state.Detached
+	// located is the stack after the move.
+	located *stack.Located
 	// keep is set if the emptied states must stay, since a stack still leads to them.
 	keep      bool
 	transfers []*Transfer
@@ -41,7 +41,7 @@ type pair struct {
 // inspect returns the transfers that a pair needs, and refuses those that are not safe.
 func (m *Move) inspect(ctx context.Context, p *pair) ([]*Transfer, error) {
 	const probe = "any"
-	if !p.from.Local() && p.from.Location(store.Default) == p.to.Location(store.Default) && p.from.Location(probe) == p.to.Location(probe) {
+	if !p.from.Local() && p.from.Location(state.Default) == p.to.Location(state.Default) && p.from.Location(probe) == p.to.Location(probe) {
 		return nil, nil
 	}
 	workspaces, err := p.from.Workspaces(ctx)
@@ -77,12 +77,12 @@ func (m *Move) inspect(ctx context.Context, p *pair) ([]*Transfer, error) {
 
 func (m *Move) checkDestination(ctx context.Context, t *Transfer) error {
 	to := t.pair.reach
-	if t.Workspace != store.Default {
+	if t.Workspace != state.Default {
 		if to.Single() {
 			return fmt.Errorf("there is a workspace %s, and the %s backend at the new place has none", t.Workspace, to.Type)
 		}
 		if there, err := to.Workspaces(ctx); err != nil || !slices.Contains(there, t.Workspace) {
-			t.previous = store.Snapshot{State: &backend.State{}}
+			t.previous = &state.State{}
 			return err
 		}
 	}
@@ -90,7 +90,7 @@ func (m *Move) checkDestination(ctx context.Context, t *Transfer) error {
 	if err == nil {
 		t.previous, err = to.Pull(ctx, t.Workspace)
 	}
-	key, have, want := m.r.Portable(t.To), t.previous.Digest(), t.state.Digest()
+	key, have, want := m.r.Portable(t.To.String()), t.previous.Digest(), t.state.Digest()
 	switch {
 	case err != nil:
 		return err
@@ -100,14 +100,14 @@ func (m *Move) checkDestination(ctx context.Context, t *Transfer) error {
 		t.arrived = true
 	case t.previous.ManagedCount() > 0 && m.intent.Sent[key] != have:
 		return api.Stopf("%s already holds a state with resources, which the one from %s would replace. "+
-			"If they are of no use, destroy them or remove them from that state first", store.Shown(t.To), store.Shown(t.From))
+			"If they are of no use, destroy them or remove them from that state first", t.To.Shown(), t.From.Shown())
 	}
 	return nil
 }
 
 // copy writes the state to its new place, and reads it back.
 func (m *Move) copy(ctx context.Context, t *Transfer) error {
-	to, key, want := t.pair.reach, m.r.Portable(t.To), t.state.Digest()
+	to, key, want := t.pair.reach, m.r.Portable(t.To.String()), t.state.Digest()
 	if t.arrived && !t.ours {
 		if err := checkDistinct(ctx, t); err != nil {
 			return err
@@ -123,14 +123,14 @@ func (m *Move) copy(ctx context.Context, t *Transfer) error {
 		if err := m.step("pushed"); err != nil {
 			return err
 		}
-		if info, err := os.Stat(t.From); err == nil && to.Local() && t.pair.from.Local() {
-			_ = os.Chmod(to.Location(t.Workspace), info.Mode().Perm()) // not every file system has modes
+		if info, err := os.Stat(t.From.Place); err == nil && to.Local() && t.pair.from.Local() {
+			_ = os.Chmod(to.Location(t.Workspace).Place, info.Mode().Perm()) // not every file system has modes
 		}
 		var err error
 		if t.previous, err = to.Pull(ctx, t.Workspace); err != nil {
 			return err
 		} else if t.previous.Digest() != want {
-			return fmt.Errorf("what %s gives back is not what was written to it; the state at %s is untouched", store.Shown(t.To), store.Shown(t.From))
+			return fmt.Errorf("what %s gives back is not what was written to it; the state at %s is untouched", t.To.Shown(), t.From.Shown())
 		}
 	}
 	return m.intent.note(m.intent.Arrived, key, t.previous.Lineage+want)
@@ -150,9 +150,9 @@ func checkDistinct(ctx context.Context, t *Transfer) (err error) {
 	case err != nil:
 		return err
 	case other.Serial != t.previous.Serial:
-		return fmt.Errorf("%s and %s are two names for one state, so it cannot be moved: move the folder by hand", store.Shown(t.From), store.Shown(t.To))
+		return fmt.Errorf("%s and %s are two names for one state, so it cannot be moved: move the folder by hand", t.From.Shown(), t.To.Shown())
 	case other.Digest() != t.state.Digest():
-		return fmt.Errorf("%s changed during the move", store.Shown(t.From))
+		return fmt.Errorf("%s changed during the move", t.From.Shown())
 	}
 	return nil
 }
@@ -165,13 +165,13 @@ func (m *Move) retire(ctx context.Context, t *Transfer) error {
 		defer from.Close()
 	}
 	if err := from.Retire(ctx, t.Workspace, t.state); err != nil {
-		return fmt.Errorf("the state is at %s, but the old one at %s could not be emptied: %w", store.Shown(t.To), store.Shown(t.From), err)
+		return fmt.Errorf("the state is at %s, but the old one at %s could not be emptied: %w", t.To.Shown(), t.From.Shown(), err)
 	}
 	if err := m.step("retired"); err != nil || (t.pair.keep && from.Local()) {
 		return err
 	}
 	if err := from.Discard(ctx, t.Workspace); err != nil && ctx.Err() == nil {
-		m.r.Say("", runner.Warning, err.Error())
+		m.r.Say("", api.Warning, err.Error())
 	}
 	return nil
 }

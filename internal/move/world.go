@@ -11,24 +11,29 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/diag"
-	"github.com/terrace-iac/terrace/internal/move/store"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/job"
+	"github.com/terrace-iac/terrace/internal/stack"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/tree/shadow"
 )
 
 // A world is the tree before the move or after it. Its methods take and give real paths, but the
-// sites that they return have the shadow's.
+// stacks that they return have the shadow's.
 type world struct {
 	*shadow.Shadow // nil if the disk shows this world
-	real           *runner.Runner
-	online         *runner.Runner
-	offline        *runner.Runner
+	real           *job.Runner
+	online         *stack.Locator
+	offline        *stack.Locator
 	// onDisk maps a path of this world to where the disk has it.
 	onDisk func(string) string
 }
 
-func newWorld(s *shadow.Shadow, r *runner.Runner, onDisk func(string) string) *world {
-	return &world{Shadow: s, real: r, online: s.Runner(r, false), offline: s.Runner(r, true), onDisk: onDisk}
+func newWorld(s *shadow.Shadow, r *job.Runner, onDisk func(string) string) *world {
+	return &world{
+		Shadow: s, real: r, onDisk: onDisk,
+		online:  stack.NewLocator(s.Scope(r.Scope, config.AllEffects), r.Tools),
+		offline: stack.NewLocator(s.Scope(r.Scope, config.NoEffects), r.Tools),
+	}
 }
 
 func unchanged(path string) string { return path }
@@ -78,8 +83,8 @@ func show(s *shadow.Shadow, path, onDisk string, link bool, data []byte) error {
 	return s.Write(path, data, info.Mode().Perm())
 }
 
-// glance evaluates a stack with its upstreams' outputs unknown, and offline if that tells enough.
-func (w *world) glance(ctx context.Context, file string, online bool) (*runner.Site, error) {
+// outline evaluates a stack with its upstreams' outputs unknown, and offline if that tells enough.
+func (w *world) outline(ctx context.Context, file string, online bool) (*stack.Outline, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -87,15 +92,18 @@ func (w *world) glance(ctx context.Context, file string, online bool) (*runner.S
 	if online {
 		r = w.online
 	}
-	stack, err := r.Loader.Load(ctx, w.Path(file))
+	h, err := r.Loader.Load(ctx, w.Path(file))
 	if err != nil {
 		return nil, w.explain(err)
 	}
-	site, err := r.Glance(ctx, stack)
-	if errors.Is(err, runner.ErrNotFetched) || errors.Is(err, runner.ErrSourceUnknown) {
+	o, err := r.OutlineLocally(ctx, h)
+	if err != nil {
+		return nil, w.explain(err)
+	}
+	if _, err = o.Located(); errors.Is(err, stack.ErrNotFetched) || errors.Is(err, stack.ErrSourceUnknown) {
 		err = nil
 	}
-	return site, w.explain(err)
+	return o, w.explain(err)
 }
 
 // explain words an error with the real paths, as the user would see them.
@@ -110,16 +118,16 @@ func (w *world) explain(err error) error {
 var errNoState = errors.New("its backend settings come from an upstream that is not applied")
 
 // store returns the store of a stack. Settings that come from upstreams are read from the disk's tree.
-func (w *world) store(ctx context.Context, file string) (*store.Store, *runner.Site, error) {
+func (w *world) store(ctx context.Context, file string) (*state.Detached, *stack.Located, error) {
 	r := w.online
-	stack, err := r.Loader.Load(ctx, w.Path(file))
+	h, err := r.Loader.Load(ctx, w.Path(file))
 	if err != nil {
 		return nil, nil, w.explain(err)
 	}
-	c, err := r.Loader.Resolve(ctx, stack, config.Options{Ahead: true})
+	c, err := r.Loader.ResolveEarly(ctx, h)
 	if err != nil || c.HasUnknown(config.PartBackend, config.PartSource) || (c.RemoteState == nil && c.HasUnknown(config.PartGenerated)) ||
 		slices.ContainsFunc(c.ExtraArgs, func(x config.ExtraArgs) bool { return x.Unknown != nil && slices.Contains(x.Commands, "init") }) {
-		c, err = r.Loader.Resolve(ctx, stack, config.Options{Upstream: w.current, Args: []string{"init"}})
+		c, err = r.Loader.Resolve(ctx, h, config.Options{Upstream: w.current, Args: []string{"init"}})
 	}
 	if err != nil {
 		return nil, nil, w.explain(err)
@@ -127,15 +135,17 @@ func (w *world) store(ctx context.Context, file string) (*store.Store, *runner.S
 	if c.HasUnknown(config.PartBackend, config.PartSource) && len(c.Missing) > 0 {
 		return nil, nil, errNoState
 	}
-	site, err := r.Locate(ctx, c)
+	located, err := r.Locate(ctx, c)
 	if err != nil {
 		return nil, nil, w.explain(err)
 	}
-	if w.Shadow == nil && site.Store.Type == "local" {
-		w.real.Peek(ctx, site) // this takes over a state that is still in Terragrunt's cache
+	if w.Shadow == nil {
+		if err := w.real.Adopt(located); err != nil {
+			return nil, nil, err
+		}
 	}
-	s, err := store.Of(ctx, w.real, site, w.Real)
-	return s, site, err
+	s, err := w.real.Detach(ctx, located.Outline(), w.Real)
+	return s, located, err
 }
 
 func (w *world) current(ctx context.Context, d config.Dependency, mocked bool) (config.Outputs, error) {

@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/terrace-iac/terrace/internal/diag"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 )
 
 // locating lists the settings, of any backend, that say where a state is.
@@ -26,19 +26,20 @@ type backendCode struct {
 	varies bool
 }
 
-func backendOf(m *memory, site *runner.Site) backendCode {
+func backendOf(m *memory, outline *stack.Outline) backendCode {
 	var place hcl.Range
-	for _, g := range site.Generate {
+	for _, g := range outline.Generate {
 		if strings.Contains(g.Contents, `backend "`) {
 			place = g.Range
 		}
 	}
-	if site.RemoteState != nil {
-		place = site.RemoteState.Range
+	if outline.RemoteState != nil {
+		place = outline.RemoteState.Range
 	}
 	if place.Filename == "" { // what the module's own block leaves open comes from -backend-config
-		return backendCode{varies: site.Sketch != nil && site.Module.Backend != nil && site.Store.Type != "local" &&
-			(len(site.Module.Backend.Settings) == 0 || len(site.Store.Settings) > len(site.Module.Backend.Settings))}
+		s, err := outline.Located()
+		return backendCode{varies: err == nil && s.Module.Backend != nil && !s.State.Local() &&
+			(len(s.Module.Backend.Settings) == 0 || len(s.State.Settings) > len(s.Module.Backend.Settings))}
 	}
 	code, known := m.backends[place]
 	if !known {
@@ -46,7 +47,7 @@ func backendOf(m *memory, site *runner.Site) backendCode {
 		m.backends[place] = code
 	}
 	if !code.varies && slices.ContainsFunc(code.names, func(name string) bool { return name == "locals" || name == "inputs" }) {
-		code.varies = slices.ContainsFunc(site.Reads.Files, func(file string) bool {
+		code.varies = slices.ContainsFunc(outline.Reads.Files, func(file string) bool {
 			return file != place.Filename && m.takesFromOutside(file)
 		})
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/git"
 	"github.com/terrace-iac/terrace/internal/process"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
+	"github.com/terrace-iac/terrace/internal/value"
 )
 
 // The bounds of the search in git. Commits count along first parents.
@@ -38,7 +39,7 @@ type history struct {
 }
 
 // openHistory returns nil if there is no git, no repository or no commit.
-func openHistory(ctx context.Context, r *runner.Runner) *history {
+func openHistory(ctx context.Context, r *stack.Locator) *history {
 	// In a partial clone, looking must not start downloads.
 	repo, err := git.Open(r.Dir, r.Environment().With(process.Env{"GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0"}))
 	if err != nil {
@@ -89,7 +90,7 @@ func parseRaw(out string) map[string][]difference {
 
 // scan returns the files that each change touched, among those that the options of git's diff select.
 func (h *history) scan(ctx context.Context, m *memory, changes []*change, options ...string) map[*change][]string {
-	question := runner.Digest(options...)[:8]
+	question := value.Digest(options...)[:8]
 	key := func(c *change) string { return question + c.commit[:min(len(c.commit), idLength)] }
 	var unseen strings.Builder
 	for _, c := range changes {
@@ -129,14 +130,18 @@ func namesOf(differences []difference) (names []string) {
 }
 
 // fromHistory returns the stacks that git knows in a version which may lead elsewhere, newest first.
-func (f *finder) fromHistory(ctx context.Context) []*suspect {
-	if f.history = openHistory(ctx, f.r); f.history == nil {
+func (f *finder) fromHistory(ctx context.Context, removedToo bool) []*suspect {
+	if f.history = openHistory(ctx, f.l); f.history == nil {
 		return nil
 	}
-	suspects := slices.Concat(f.removed(ctx, f.r.Dir), f.redirected(ctx))
-	setting := setting(f.r)
+	var suspects []*suspect
+	if removedToo {
+		suspects = f.removed(ctx, f.l.Dir)
+	}
+	suspects = append(suspects, f.redirected(ctx)...)
+	setting := setting(f.l)
 	for _, s := range suspects {
-		s.id = runner.Digest(setting, s.change.before, s.file)[:idLength]
+		s.id = value.Digest(setting, s.change.before, s.file)[:idLength]
 	}
 	return suspects
 }
@@ -170,13 +175,13 @@ func (f *finder) removed(ctx context.Context, dir string) []*suspect {
 // backends may depend on.
 func (f *finder) redirected(ctx context.Context) []*suspect {
 	names := map[string]bool{}
-	for _, site := range f.present {
-		if site.RemoteState != nil || (site.Sketch != nil && site.Module.Backend != nil) {
+	for _, outline := range f.present {
+		if s, err := outline.Located(); outline.RemoteState != nil || (err == nil && s.Module.Backend != nil) {
 			names["backend"] = true
-			for _, name := range backendOf(f.memory, site).names {
+			for _, name := range backendOf(f.memory, outline).names {
 				names[name] = true
 			}
-			for name := range located(site).Store.Settings {
+			for name := range outline.State.Settings {
 				names[name] = names[name] || slices.Contains(locating, name)
 			}
 		}
@@ -194,11 +199,11 @@ func (f *finder) redirected(ctx context.Context) []*suspect {
 	var suspects []*suspect
 	versions := 0
 	for _, c := range changes {
-		reached := map[*runner.Site]bool{}
+		reached := map[*stack.Outline]bool{}
 		for _, file := range files[c] {
-			for _, site := range slices.Concat(readers[file], readers[filepath.Dir(file)]) {
-				if !reached[site] && versions < maxVersions {
-					reached[site], suspects = true, append(suspects, &suspect{file: site.File, site: site, change: c})
+			for _, outline := range slices.Concat(readers[file], readers[filepath.Dir(file)]) {
+				if !reached[outline] && versions < maxVersions {
+					reached[outline], suspects = true, append(suspects, &suspect{file: outline.File, outline: outline, change: c})
 				}
 			}
 		}
@@ -210,15 +215,15 @@ func (f *finder) redirected(ctx context.Context) []*suspect {
 }
 
 // readers maps files and folders to the watched stacks that read them.
-func (f *finder) readers() map[string][]*runner.Site {
-	readers := map[string][]*runner.Site{}
-	for _, site := range f.present {
-		paths := append(slices.Clip(site.Reads.Files), site.Dir)
-		if site.Sketch != nil && site.Origin.Local && site.RemoteState == nil {
-			paths = append(paths, site.Spec.ModuleSource())
+func (f *finder) readers() map[string][]*stack.Outline {
+	readers := map[string][]*stack.Outline{}
+	for _, outline := range f.present {
+		paths := append(slices.Clip(outline.Reads.Files), outline.Dir)
+		if s, err := outline.Located(); err == nil && s.Origin.Local && s.RemoteState == nil {
+			paths = append(paths, s.Spec.ModuleSource())
 		}
 		for _, path := range paths {
-			readers[path] = append(readers[path], site)
+			readers[path] = append(readers[path], outline)
 		}
 	}
 	return readers

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
-	"github.com/terrace-iac/terrace/internal/move/store"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/tree"
+	"github.com/terrace-iac/terrace/internal/value"
 )
 
 // unreadFor is how long after its commit a removal is reported whose state cannot be read.
@@ -24,41 +24,36 @@ const unreadFor = 14 * 24 * time.Hour
 // fromJournal returns the states whose stacks are gone, or lead elsewhere.
 func (f *finder) fromJournal() []*suspect {
 	var suspects []*suspect
-	under := f.t.Project.Path(f.r.Dir) + "/"
+	under := f.t.Project.Path(f.l.Dir) + "/"
 	for portable, holding := range f.memory.Ledger.Holdings {
 		if holding.Emptied || (under != "./" && !strings.HasPrefix(holding.Path+"/", under)) {
 			continue
 		}
-		dir := filepath.Join(f.r.Root, holding.Path)
-		site := f.present[dir]
-		if site == nil && f.hasStack(dir) {
+		dir := filepath.Join(f.l.Root, holding.Path)
+		outline := f.present[dir]
+		if outline == nil && f.hasStack(dir) {
 			continue
 		}
-		if site != nil && f.r.Portable(f.r.Location(site)) == portable {
+		if outline != nil && f.l.Portable(outline.State.Location.String()) == portable {
 			continue
 		}
-		s := &suspect{id: runner.Digest(portable, holding.Run)[:idLength], file: filepath.Join(dir, config.StackFile), site: site, location: f.r.Concrete(portable)}
-		if site != nil {
+		s := &suspect{id: value.Digest(portable, holding.Run)[:idLength], file: filepath.Join(dir, config.StackFile), outline: outline, location: state.ParseLocation(f.l.Concrete(portable))}
+		if outline != nil {
 			// One stack may serve several accounts or environments in turn, each with a state of its own.
-			if s.file = site.File; backendOf(f.memory, site).varies || withoutServer(s.location) == withoutServer(f.r.Location(site)) {
+			if s.file = outline.File; backendOf(f.memory, outline).varies || (s.location.Place == outline.State.Location.Place && s.location.Query == outline.State.Location.Query) {
 				continue
 			}
 		}
 		suspects = append(suspects, s)
 	}
-	slices.SortFunc(suspects, func(a, b *suspect) int { return strings.Compare(a.location, b.location) })
+	slices.SortFunc(suspects, func(a, b *suspect) int { return strings.Compare(a.location.String(), b.location.String()) })
 	return suspects
-}
-
-func withoutServer(location string) string {
-	place, _, _ := strings.Cut(location, " (at ")
-	return place
 }
 
 func (f *finder) stackFiles() []string {
 	names := []string{config.StackFile, config.StackFile + ".json"}
-	if f.r.StackFile != "" {
-		names = append(names, filepath.Base(f.r.StackFile))
+	if f.l.StackFile != "" {
+		names = append(names, filepath.Base(f.l.StackFile))
 	}
 	return names
 }
@@ -73,35 +68,27 @@ func (f *finder) cleared(ctx context.Context, s *suspect) bool {
 	if !ok || verdict.Owner == "" {
 		return ok
 	}
-	file := filepath.Join(f.r.Root, verdict.Owner)
-	site := f.present[filepath.Dir(file)]
-	if site == nil {
-		if stack, err := f.r.Loader.Load(ctx, file); err == nil {
-			site, _ = f.r.Glance(ctx, stack)
+	file := filepath.Join(f.l.Root, verdict.Owner)
+	outline := f.present[filepath.Dir(file)]
+	if outline == nil {
+		if h, err := f.l.Loader.Load(ctx, file); err == nil {
+			outline, _ = f.l.OutlineLocally(ctx, h)
 		}
 	}
-	return site != nil && f.leadsTo(site, verdict.Location)
+	return outline != nil && f.leadsTo(outline, state.ParseLocation(verdict.Location))
 }
 
 // leadsTo reports whether a stack has its state at a location, in any workspace.
-func (f *finder) leadsTo(site *runner.Site, location string) bool {
-	if own := f.r.Location(site); own == "" || own == location {
-		return own != ""
+func (f *finder) leadsTo(outline *stack.Outline, location state.Location) bool {
+	if own := outline.State.Location; !own.Known() || own == location {
+		return own.Known()
 	}
-	_, ok := store.WorkspaceAt(located(site).Store.ForEngine(), f.r.Environment(), location)
+	_, ok := outline.State.ForEngine().WorkspaceAt(location, f.l.Environment())
 	return ok
 }
 
-// located gives a site whose module is not at hand the store that its remote_state names.
-func located(site *runner.Site) *runner.Site {
-	if site.Store.Type == "" && site.RemoteState != nil && site.RemoteState.Backend != "local" {
-		return runner.BackendOnly(site.Config)
-	}
-	return site
-}
-
 // everyStack returns the stacks of the whole repository.
-func (f *finder) everyStack(ctx context.Context) []*runner.Site {
+func (f *finder) everyStack(ctx context.Context) []*stack.Outline {
 	if f.all == nil {
 		entries, _ := f.t.Everywhere() // with none, nothing is accounted for
 		entries = tree.Stacks(entries)
@@ -112,8 +99,8 @@ func (f *finder) everyStack(ctx context.Context) []*runner.Site {
 				others = append(others, e.Header)
 			}
 		}
-		f.all = slices.AppendSeq(sitesOf(ctx, others, f.r.Glance), maps.Values(f.present))
-		slices.SortFunc(f.all, func(a, b *runner.Site) int { return strings.Compare(a.File, b.File) })
+		f.all = slices.AppendSeq(outlinesOf(ctx, others, f.l.OutlineLocally), maps.Values(f.present))
+		slices.SortFunc(f.all, func(a, b *stack.Outline) int { return strings.Compare(a.File, b.File) })
 	}
 	return f.all
 }
@@ -122,41 +109,40 @@ func unchanged(text string) string { return text }
 
 // storeAt finds a way to a state of which only the location is known: that of a stack whose state
 // is in the same bucket or on the same server.
-func (f *finder) storeAt(ctx context.Context, s *suspect) *store.Store {
-	scheme, rest, remote := strings.Cut(s.location, "://")
-	if f.r.Offline || (!remote && s.site == nil) {
+func (f *finder) storeAt(ctx context.Context, s *suspect) *state.Detached {
+	remote := s.location.Host() != ""
+	if f.l.Offline() || (!remote && s.outline == nil) {
 		return nil
 	}
-	server, _, _ := strings.Cut(rest, "/")
-	try := func(sites ...*runner.Site) *store.Store {
-		for _, site := range sites {
-			if site == nil || (remote && !strings.HasPrefix(f.r.Location(site), scheme+"://"+server+"/")) {
+	try := func(outlines ...*stack.Outline) *state.Detached {
+		for _, outline := range outlines {
+			if outline == nil || (remote && outline.State.Location.Host() != s.location.Host()) {
 				continue
 			}
-			if near, err := store.Of(ctx, f.r, located(site), unchanged); err == nil && near.At(s.location) != nil {
+			if near, err := f.l.Detach(ctx, outline, unchanged); err == nil && near.At(s.location) != nil {
 				return near.At(s.location)
 			}
 		}
 		return nil
 	}
-	if found := try(s.site); found != nil || !remote {
+	if found := try(s.outline); found != nil || !remote {
 		return found
 	}
 	return try(f.everyStack(ctx)...)
 }
 
 // read returns a suspect's state, or nil if it cannot be read.
-func (f *finder) read(ctx context.Context, s *suspect) *backend.State {
-	if s.store == nil && !filepath.IsAbs(s.location) {
+func (f *finder) read(ctx context.Context, s *suspect) *state.State {
+	if s.store == nil && !s.location.IsFile() {
 		return nil
 	}
 	if s.store == nil {
-		data, err := os.ReadFile(s.location)
-		if err != nil && fsys.Exists(s.location) {
+		data, err := os.ReadFile(s.location.Place)
+		if err != nil && fsys.Exists(s.location.Place) {
 			return nil
 		}
-		state, _ := backend.ParseState(data)
-		return state
+		read, _ := state.Parse(data)
+		return read
 	}
 	defer s.store.Close()
 	if state, err := s.store.Read(ctx, s.store.Workspace); err == nil {
@@ -173,17 +159,17 @@ func (f *finder) accountFor(ctx context.Context, s *suspect) (owner string, acco
 	if s.state == nil && !f.worthSaying(s) {
 		return "", false
 	}
-	for _, site := range f.everyStack(ctx) {
-		if f.leadsTo(site, s.location) {
-			return site.File, true
+	for _, outline := range f.everyStack(ctx) {
+		if f.leadsTo(outline, s.location) {
+			return outline.File, true
 		}
 	}
-	return "", s.state != nil && s.site != nil && f.wasMigrated(ctx, s)
+	return "", s.state != nil && s.outline != nil && !f.copiesCount && f.wasMigrated(ctx, s)
 }
 
 // wasMigrated reports whether the suspect is the copy that `init -migrate-state` leaves behind.
 func (f *finder) wasMigrated(ctx context.Context, s *suspect) bool {
-	current, err := store.Of(ctx, f.r, located(s.site), unchanged)
+	current, err := f.l.Detach(ctx, s.outline, unchanged)
 	if err != nil {
 		return false
 	}
@@ -192,13 +178,13 @@ func (f *finder) wasMigrated(ctx context.Context, s *suspect) bool {
 	return err == nil && descends(state, s.state)
 }
 
-// descends reports whether state is a later version of old. Not every backend keeps the lineage.
-func descends(state, old *backend.State) bool {
-	if state.Exists() && state.Lineage == old.Lineage {
+// descends reports whether later is a version of old. Not every backend keeps the lineage.
+func descends(later, old *state.State) bool {
+	if later.Exists() && later.Lineage == old.Lineage {
 		return true
 	}
 	objects, shared := map[[2]string]bool{}, 0
-	for _, r := range state.Resources {
+	for _, r := range later.Resources {
 		objects[identity(r)] = true
 	}
 	for _, r := range old.Resources {
@@ -209,7 +195,7 @@ func descends(state, old *backend.State) bool {
 	return 2*shared > old.ManagedCount()
 }
 
-func identity(r backend.Resource) [2]string {
+func identity(r state.Resource) [2]string {
 	var object struct{ ID json.RawMessage }
 	_ = json.Unmarshal(r.Attributes, &object) // one without an id goes by its address alone
 	return [2]string{r.Address, string(object.ID)}
@@ -218,8 +204,8 @@ func identity(r backend.Resource) [2]string {
 // worthSaying decides on a state that was not read. After a proper destroy elsewhere it is empty,
 // so with no word from the journal it is reported only while the removal is news.
 func (f *finder) worthSaying(s *suspect) bool {
-	if holding, ok := f.memory.Ledger.Holdings[f.r.Portable(s.location)]; ok {
+	if holding, ok := f.memory.Ledger.Holdings[f.l.Portable(s.location.String())]; ok {
 		return !holding.Emptied
 	}
-	return s.change != nil && (s.change.latest || (!f.r.Offline && time.Since(s.change.time) < unreadFor))
+	return s.change != nil && (s.change.latest || (!f.l.Offline() && time.Since(s.change.time) < unreadFor))
 }

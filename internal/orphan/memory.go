@@ -5,16 +5,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/journal"
 	"github.com/terrace-iac/terrace/internal/project"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/tree"
+	"github.com/terrace-iac/terrace/internal/value"
 )
 
 const (
@@ -66,7 +65,7 @@ func recall(t *tree.Tree) (*memory, error) {
 
 func (m *memory) clear(s *suspect, owner string) {
 	if m.Verdicts[s.id], m.changed = (verdict{}), true; owner != "" {
-		m.Verdicts[s.id] = verdict{Owner: fsys.Rel(m.root, owner), Location: s.location}
+		m.Verdicts[s.id] = verdict{Owner: fsys.Rel(m.root, owner), Location: s.location.String()}
 	}
 }
 
@@ -81,10 +80,7 @@ func (m *memory) save() {
 }
 
 // setting stands for all outside git that can decide where an old stack file leads.
-func setting(r *runner.Runner) string {
-	variables := slices.DeleteFunc(r.Environment().List(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains([]string{"_", "PWD", "OLDPWD", "SHLVL"}, name)
-	})
-	return runner.Digest(append(variables, r.Root, fmt.Sprint(r.Features))...)
+func setting(r *stack.Locator) string {
+	variables := r.Environment().WithoutShell().List()
+	return value.Digest(append(variables, r.Root, fmt.Sprint(r.Features))...)
 }

@@ -15,31 +15,31 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
-	"github.com/terrace-iac/terrace/internal/move/store"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/tree"
 )
 
 // Orphan is a state that has lost its stack.
 type Orphan struct {
-	// Path names the stack from the run's folder, and Location the state.
-	Path, Location string
+	// Path names the stack from the run's folder.
+	Path     string
+	Location state.Location
 	// Resources is -1 if the state could not be read.
 	Resources int
 	// Now is where the stack's backend points, if the stack is still there.
-	Now string
+	Now state.Location
 
 	finish []string // the command that finishes a move which broke off
 	commit string   // one that has the stack, if any is known
-	store  *store.Store
+	store  *state.Detached
 }
 
 // Message says what happened, and how to get out.
 func (o Orphan) Message() string {
-	holds, location := fmt.Sprintf("still holds %d resources", o.Resources), store.Shown(o.Location)
+	holds, location := fmt.Sprintf("still holds %d resources", o.Resources), o.Location.Shown()
 	if o.Resources == 1 {
 		holds = "still holds 1 resource"
 	} else if o.Resources < 0 {
@@ -48,9 +48,9 @@ func (o Orphan) Message() string {
 	switch path := shellquote.Join(o.Path); {
 	case o.finish != nil:
 		return fmt.Sprintf("The move of %s broke off, and its old state at %s %s. To finish it, run `%s`.", o.Path, location, holds, shellquote.Join(o.finish...))
-	case o.Now != "":
+	case o.Now.Known():
 		return fmt.Sprintf("The backend of %s now points to %s, but its old state at %s %s, which no stack manages. "+
-			"Take the state along with `terrace backend migrate %s %[5]s`, or change the backend back, to keep or to destroy them.", o.Path, store.Shown(o.Now), location, holds, path)
+			"Take the state along with `terrace backend migrate %s %[5]s`, or change the backend back, to keep or to destroy them.", o.Path, o.Now.Shown(), location, holds, path)
 	default:
 		return fmt.Sprintf("%s was removed or moved, but its state at %s %s, which no stack manages. "+
 			"If it was moved, run `terrace mv %s NEW`. Otherwise bring the folder back%s, to keep or to destroy them.", o.Path, location, holds, path, o.restore())
@@ -64,7 +64,7 @@ func (o Orphan) restore() string {
 	return " (`" + shellquote.Join("git", "checkout", o.commit[:min(len(o.commit), 12)], "--", o.Path) + "`)"
 }
 
-// Find returns the orphans under the tree's folder. Under an offline runner it reads only local
+// Find returns the orphans under the tree's folder. Under an offline locator it reads only local
 // states. With an error, it still returns those that it found.
 func Find(ctx context.Context, t *tree.Tree) ([]Orphan, error) {
 	entries, err := t.Find()
@@ -85,9 +85,18 @@ func Find(ctx context.Context, t *tree.Tree) ([]Orphan, error) {
 // FindBeside is Find for a run of some stacks. It looks for a changed backend in those alone, and
 // loads the rest of the tree only if a state with resources seems to have no stack.
 func FindBeside(ctx context.Context, t *tree.Tree, stacks []*config.Header) ([]Orphan, error) {
+	return search(ctx, t, stacks, true)
+}
+
+// Redirected returns the orphans that some stacks have left behind when their backends changed.
+func Redirected(ctx context.Context, t *tree.Tree, stacks []*config.Header) ([]Orphan, error) {
+	return search(ctx, t, stacks, false)
+}
+
+func search(ctx context.Context, t *tree.Tree, stacks []*config.Header, removedToo bool) ([]Orphan, error) {
 	f, err := newFinder(t)
-	orphans := f.find(ctx, stacks)
-	if !f.r.Offline {
+	orphans := f.find(ctx, stacks, removedToo)
+	if !f.l.Offline() {
 		f.memory.save()
 	}
 	return orphans, errors.Join(err, context.Cause(ctx))
@@ -96,25 +105,27 @@ func FindBeside(ctx context.Context, t *tree.Tree, stacks []*config.Header) ([]O
 // A finder is one search.
 type finder struct {
 	t       *tree.Tree
-	r       *runner.Runner
+	l       *stack.Locator
 	memory  *memory
 	history *history // nil without git
 	// present has the stacks whose backends are watched, by folder, and all every stack, once needed.
-	present map[string]*runner.Site
-	all     []*runner.Site
+	present map[string]*stack.Outline
+	all     []*stack.Outline
+	// copiesCount makes an orphan of the copy that a migration has left behind.
+	copiesCount bool
 }
 
 // A suspect is a state that a stack once had.
 type suspect struct {
 	id   string // for the memory
 	file string // the stack's
-	// site is the stack as it is now, or nil if it is gone.
-	site *runner.Site
+	// outline is the stack as it is now, or nil if it is gone.
+	outline *stack.Outline
 	// change is where git has the stack as it was, or nil if only the journal knows of it.
 	change   *change
-	location string
-	store    *store.Store // nil if there is no way to the state
-	state    *backend.State
+	location state.Location
+	store    *state.Detached // nil if there is no way to the state
+	state    *state.State
 	// untraceable is set if the stack as it was does not tell where its state is, and never will.
 	untraceable bool
 }
@@ -123,23 +134,24 @@ func (s *suspect) dir() string { return filepath.Dir(s.file) }
 
 func newFinder(t *tree.Tree) (*finder, error) {
 	m, err := recall(t)
-	return &finder{t: t, r: t.Runner, memory: m, present: map[string]*runner.Site{}}, err
+	return &finder{t: t, l: t.Locator, memory: m, present: map[string]*stack.Outline{}}, err
 }
 
-func (f *finder) find(ctx context.Context, stacks []*config.Header) []Orphan {
-	for _, site := range sitesOf(ctx, stacks, f.r.Look) {
-		if f.r.Location(site) != "" {
-			f.present[site.Dir] = site
+func (f *finder) find(ctx context.Context, stacks []*config.Header, removedToo bool) []Orphan {
+	for _, outline := range outlinesOf(ctx, stacks, f.l.Outline) {
+		if outline.State.Location.Known() {
+			f.present[outline.Dir] = outline
 		}
 	}
-	suspects := slices.DeleteFunc(f.fromHistory(ctx), func(s *suspect) bool { return f.cleared(ctx, s) })
+	passed := func(s *suspect) bool { return (s.outline == nil && !removedToo) || f.cleared(ctx, s) }
+	suspects := slices.DeleteFunc(f.fromHistory(ctx, removedToo), passed)
 	f.evaluate(ctx, suspects)
-	suspects = append(suspects, slices.DeleteFunc(f.fromJournal(), func(s *suspect) bool { return f.cleared(ctx, s) })...)
+	suspects = append(suspects, slices.DeleteFunc(f.fromJournal(), passed)...)
 
 	// The first word on a location counts, and the newest comes first.
-	byLocation := map[string][]*suspect{}
+	byLocation := map[state.Location][]*suspect{}
 	suspects = slices.DeleteFunc(suspects, func(s *suspect) bool {
-		if s.site != nil && f.leadsTo(s.site, s.location) {
+		if s.outline != nil && f.leadsTo(s.outline, s.location) {
 			f.memory.clear(s, s.file)
 			return true
 		}
@@ -147,7 +159,7 @@ func (f *finder) find(ctx context.Context, stacks []*config.Header) []Orphan {
 			f.memory.clear(s, "")
 		}
 		byLocation[s.location] = append(byLocation[s.location], s)
-		return s.location == "" || len(byLocation[s.location]) > 1
+		return !s.location.Known() || len(byLocation[s.location]) > 1
 	})
 	for _, s := range suspects {
 		if s.store == nil {
@@ -166,35 +178,36 @@ func (f *finder) find(ctx context.Context, stacks []*config.Header) []Orphan {
 			orphans = append(orphans, f.orphan(s))
 		}
 	}
-	slices.SortFunc(orphans, func(a, b Orphan) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Location, b.Location)) })
+	slices.SortFunc(orphans, func(a, b Orphan) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Location.String(), b.Location.String()))
+	})
 	return orphans
 }
 
 func (f *finder) orphan(s *suspect) Orphan {
-	o := Orphan{Path: f.r.Name(s.dir()), Location: s.location, Resources: -1, store: s.store}
+	o := Orphan{Path: f.l.Name(s.dir()), Location: s.location, Resources: -1, store: s.store}
 	if s.state != nil {
 		o.Resources = s.state.ManagedCount()
 	}
-	if s.site != nil {
-		o.Now = f.r.Location(s.site)
+	if s.outline != nil {
+		o.Now = s.outline.State.Location
 	}
 	if s.change != nil {
 		o.commit = s.change.before
 	}
 	for from, to := range f.memory.Ledger.Moves {
-		if from, to = filepath.Join(f.r.Root, from), filepath.Join(f.r.Root, to); fsys.Inside(from, s.dir()) {
-			o.finish = []string{"terrace", "mv", f.r.Name(from), f.r.Name(to)}
+		if from, to = filepath.Join(f.l.Root, from), filepath.Join(f.l.Root, to); fsys.Inside(from, s.dir()) {
+			o.finish = []string{"terrace", "mv", f.l.Name(from), f.l.Name(to)}
 		}
 	}
 	return o
 }
 
-// sitesOf looks at stacks in parallel, and leaves out those that do not evaluate.
-func sitesOf(ctx context.Context, stacks []*config.Header, look func(context.Context, *config.Header) (*runner.Site, error)) []*runner.Site {
-	sites, indexes := make([]*runner.Site, len(stacks)), make([]int, len(stacks))
-	for i := range indexes {
-		indexes[i] = i
-	}
-	tree.Each(indexes, func(i int) { sites[i], _ = look(ctx, stacks[i]) })
-	return slices.DeleteFunc(sites, func(site *runner.Site) bool { return site == nil })
+// outlinesOf evaluates stacks in parallel, and leaves out those that fail.
+func outlinesOf(ctx context.Context, stacks []*config.Header, outline func(context.Context, *config.Header) (*stack.Outline, error)) []*stack.Outline {
+	all := tree.Map(stacks, func(h *config.Header) *stack.Outline {
+		o, _ := outline(ctx, h)
+		return o
+	})
+	return slices.DeleteFunc(all, func(o *stack.Outline) bool { return o == nil })
 }

@@ -10,22 +10,23 @@ import (
 	"testing"
 
 	"github.com/terrace-iac/terrace/internal/api"
+	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/journal"
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/project"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/testkit"
 	"github.com/terrace-iac/terrace/internal/testkit/httpstate"
 	"github.com/terrace-iac/terrace/internal/tree"
 )
 
 const (
-	stack = `include "root" { path = find_in_parent_folders("root.hcl") }` + "\n"
-	empty = `{"version": 4, "serial": 9, "lineage": "a"}`
+	included = `include "root" { path = find_in_parent_folders("root.hcl") }` + "\n"
+	empty    = `{"version": 4, "serial": 9, "lineage": "a"}`
 )
 
-func state(id string) string {
+func stateWith(id string) string {
 	return fmt.Sprintf(`{"version": 4, "serial": 1, "lineage": %q, "resources": [{"mode": "managed", "type": "terraform_data", "name": "it",
 "provider": "provider[\"terraform.io/builtin/terraform\"]", "instances": [{"schema_version": 0, "attributes": {"id": %[1]q}}]}]}`, id)
 }
@@ -57,7 +58,7 @@ locals { tier = "dev" }
 -- live/a/main.tf --
 -- live/b/main.tf --
 -- live/a/terragrunt.hcl --
-`+stack+"-- live/b/terragrunt.hcl --\n"+stack+"-- states/dev-a.tfstate --\n"+state("a")+"\n-- states/dev-b.tfstate --\n"+state("b"))}
+`+included+"-- live/b/terragrunt.hcl --\n"+included+"-- states/dev-a.tfstate --\n"+stateWith("a")+"\n-- states/dev-b.tfstate --\n"+stateWith("b"))}
 	r.git("init", "-q")
 	r.commit()
 	return r
@@ -89,9 +90,13 @@ func (r *repo) ran(command, path, location string) {
 func (r *repo) tree(offline bool) *tree.Tree {
 	p, err := project.Load(r.root)
 	r.must(err)
-	return tree.New(p, runner.New(runner.Options{
-		Settings: api.Settings{Engine: r.engine, AuthCommand: r.auth, Env: r.env}, Root: r.root, Dir: r.root, Args: []string{"plan"}, All: true, Offline: offline,
-	}))
+	scope := stack.Scope{
+		Settings: api.Settings{Engine: r.engine, AuthCommand: r.auth, Env: r.env}, Root: r.root, Dir: r.root, Args: []string{"plan"}, Many: true,
+	}
+	if offline {
+		scope.Effects = config.NoEffects
+	}
+	return tree.New(p, stack.NewLocator(scope, stack.NewTools(0)))
 }
 
 // want checks the orphans, each as "PATH STATE RESOURCES".
@@ -101,7 +106,7 @@ func (r *repo) want(offline bool, want ...string) []Orphan {
 	r.must(err)
 	var got []string
 	for _, o := range orphans {
-		got = append(got, fmt.Sprint(o.Path, " ", strings.TrimSuffix(filepath.Base(o.Location), ".tfstate"), " ", o.Resources))
+		got = append(got, fmt.Sprint(o.Path, " ", strings.TrimSuffix(filepath.Base(o.Location.Place), ".tfstate"), " ", o.Resources))
 	}
 	if strings.Join(got, "; ") != strings.Join(want, "; ") {
 		r.Errorf("offline %t: got %q, want %q", offline, got, want)
@@ -143,7 +148,7 @@ func TestLocalStates(t *testing.T) {
 		}, []string{"live/b dev-b 1"}},
 		"a state in its own folder": {func(r *repo) {
 			r.write("own/terragrunt.hcl", `terraform { source = "git::https://example.invalid/never-fetched" }`)
-			r.write("own/terraform.tfstate", state("own"))
+			r.write("own/terraform.tfstate", stateWith("own"))
 			r.commit()
 			r.git("rm", "-qr", "own")
 		}, []string{"own terraform 1"}},
@@ -155,19 +160,19 @@ func TestLocalStates(t *testing.T) {
 		"a key changed through a file that is read": {func(r *repo) {
 			r.write("live/env.hcl", `locals { tier = "test" }`)
 			r.commit()
-			r.write("states/test-a.tfstate", state("a")) // as after init -migrate-state
+			r.write("states/test-a.tfstate", stateWith("a")) // as after init -migrate-state
 		}, []string{"live/b dev-b 1"}},
 		"a key changed, by the journal": {func(r *repo) {
-			r.write("states/first.tfstate", state("first"))
+			r.write("states/first.tfstate", stateWith("first"))
 			r.ran("apply", "live/a", "<root>/states/first.tfstate")
 		}, []string{"live/a first 1"}},
 		"another workspace": {func(r *repo) {
-			r.write("live/a/terraform.tfstate.d/blue/terraform.tfstate", state("blue"))
+			r.write("live/a/terraform.tfstate.d/blue/terraform.tfstate", stateWith("blue"))
 			r.ran("apply", "live/a", "<root>/live/a/terraform.tfstate.d/blue/terraform.tfstate")
 		}, nil},
 		"a key from the environment": {func(r *repo) {
 			r.write("live/env.hcl", `locals { tier = get_env("TIER", "dev") }`)
-			r.write("states/prod-a.tfstate", state("prod"))
+			r.write("states/prod-a.tfstate", stateWith("prod"))
 			r.ran("apply", "live/a", "<root>/states/prod-a.tfstate")
 		}, nil},
 	} {
@@ -184,7 +189,7 @@ func TestLocalStates(t *testing.T) {
 
 func TestAnOwnerThatGoesIsMissed(t *testing.T) {
 	r := newRepo(t)
-	r.write("live/deep/b/terragrunt.hcl", stack)
+	r.write("live/deep/b/terragrunt.hcl", included)
 	r.remove("live/b")
 	r.want(false)
 	r.remove("live/deep")
@@ -207,7 +212,7 @@ func TestAnOldStacksCommandsDoNotRun(t *testing.T) {
 	r := newRepo(t)
 	mark := filepath.Join(r.root, "ran")
 	command := fmt.Sprintf("locals { x = run_cmd(\"touch\", %q) }\n", mark)
-	r.write("live/b/terragrunt.hcl", stack+command)
+	r.write("live/b/terragrunt.hcl", included+command)
 	r.write("live/c/terragrunt.hcl", command+"remote_state {\n  backend = \"local\"\n  config = { path = local.x }\n}\n")
 	r.commit()
 	r.remove("live/b")
@@ -229,7 +234,7 @@ func TestAnOldStackMayAskForTheAccountAndRunsNoCommandForIt(t *testing.T) {
 	})
 	mark := filepath.Join(r.root, "ran")
 	r.write("accounts/123.hcl", fmt.Sprintf("locals {\n  name = \"main\"\n  x = run_cmd(\"touch\", %q)\n}\n", mark))
-	r.write("states/main.tfstate", state("main"))
+	r.write("states/main.tfstate", stateWith("main"))
 	r.write("live/c/main.tf", "")
 	r.write("live/c/terragrunt.hcl", `locals { account = read_terragrunt_config("../../accounts/${get_aws_account_id()}.hcl") }
 remote_state {
@@ -268,7 +273,7 @@ func TestAnOldStackChoosesNoProgramForTheEngine(t *testing.T) {
 		"path": stack + fmt.Sprintf("terraform {\nextra_arguments \"x\" {\ncommands = [\"init\"]\nenv_vars = { PATH = %q }\n}\n}", filepath.Dir(program)),
 		"key":  strings.Replace(root, "  config ", fmt.Sprintf("  encryption = { key_provider = \"external\", command = [%q] }\n  config ", program), 1),
 	} {
-		server.SetState("dev-"+name, []byte(state(name)))
+		server.SetState("dev-"+name, []byte(stateWith(name)))
 		r.write("live/"+name+"/terragrunt.hcl", code)
 	}
 	r.commit()
@@ -287,8 +292,8 @@ func TestAQuietTreeIsNotLoaded(t *testing.T) {
 	r.commit()
 	r.ran("apply", "live/a", "<root>/states/dev-a.tfstate")
 	tr := r.tree(false)
-	if orphans, err := FindBeside(t.Context(), tr, nil); len(orphans) > 0 || err != nil || tr.Runner.Loader.Parses() > 0 {
-		t.Errorf("got %v, %v, with %d files parsed", orphans, err, tr.Runner.Loader.Parses())
+	if orphans, err := FindBeside(t.Context(), tr, nil); len(orphans) > 0 || err != nil || tr.Locator.Loader.Parses() > 0 {
+		t.Errorf("got %v, %v, with %d files parsed", orphans, err, tr.Locator.Loader.Parses())
 	}
 	// What is cleared is not looked at again.
 	r.write("states/dev-b.tfstate", "{")
@@ -301,7 +306,7 @@ func TestRemoteStates(t *testing.T) {
 	testkit.EachEngine(t, func(t *testing.T, engine string) {
 		server, r := httpstate.Start(t), newRepo(t)
 		r.engine = engine
-		server.SetState("dev-b", []byte(state("b")))
+		server.SetState("dev-b", []byte(stateWith("b")))
 		r.write("root.hcl", rootFile("http", `address = "`+server.URL+`/${local.place}"`))
 		r.remove("states")
 		r.commit()

@@ -12,9 +12,9 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
-	"github.com/terrace-iac/terrace/internal/move/store"
 	"github.com/terrace-iac/terrace/internal/process"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/tree"
 	"github.com/terrace-iac/terrace/internal/tree/shadow"
 )
@@ -41,7 +41,7 @@ func (f *finder) evaluate(ctx context.Context, suspects []*suspect) {
 			if s.untraceable = found == nil && err == nil && ctx.Err() == nil; found == nil {
 				return
 			}
-			if s.location = found.Location(found.Workspace); !found.NamesCommand() {
+			if s.location = found.Location(found.Workspace); !f.l.NamesCommand(found) {
 				s.store = found
 			}
 		})
@@ -51,53 +51,55 @@ func (f *finder) evaluate(ctx context.Context, suspects []*suspect) {
 // A version is the tree at an old commit. None of its code runs a command.
 type version struct {
 	*shadow.Shadow
-	real *runner.Runner
+	real *stack.Locator
 	// online may ask AWS who the caller is, since many name a bucket by the account.
-	offline, online *runner.Runner
+	offline, online *stack.Locator
 }
 
 func (f *finder) newVersion(past *shadow.Shadow) version {
-	v := version{Shadow: past, real: f.r, offline: past.Runner(f.r, true), online: past.Runner(f.r, false)}
-	v.online.Loader.NoCommands = true
+	v := version{
+		Shadow: past, real: f.l,
+		offline: stack.NewLocator(past.Scope(f.l.Scope, config.NoEffects), f.l.Tools),
+		online:  stack.NewLocator(past.Scope(f.l.Scope, config.CloudEffects), f.l.Tools),
+	}
 	v.online.Loader.Env = func(ctx context.Context, dir string) (process.Env, error) {
-		return f.r.StackEnv(ctx, store.NearestFolder(past.Real(dir)))
+		return f.l.StackEnv(ctx, stack.NearestFolder(past.Real(dir)))
 	}
 	return v
 }
 
 // storeOf returns the store of a stack, or nil if that cannot be told without running the stack's
 // commands. An error is one that may pass, such as a lack of credentials.
-func (v version) storeOf(ctx context.Context, file string) (*store.Store, error) {
+func (v version) storeOf(ctx context.Context, file string) (*state.Detached, error) {
 	c, err := resolve(ctx, v.offline, v.Path(file))
 	if err != nil {
 		return nil, nil //nolint:nilerr // it was broken then, or not there yet
 	}
-	if c.HasUnknown(config.PartBackend, config.PartGenerated) && !v.real.Offline {
+	if c.HasUnknown(config.PartBackend, config.PartGenerated) && !v.real.Offline() {
 		if c, err = resolve(ctx, v.online, c.File); err != nil {
 			return nil, err
 		}
 	}
-	site, err := v.offline.Locate(ctx, c)
-	if err != nil { // the module is not at hand, but the backend may be generated
+	outline := v.offline.OutlineOf(ctx, c)
+	if _, err := outline.Located(); err != nil { // the module is not at hand, but the backend may be generated
 		bare := *c
-		bare.Source, bare.Unknowns = "", slices.DeleteFunc(slices.Clone(c.Unknowns), func(g config.Unknown) bool { return g.Part == config.PartSource })
-		if site, err = v.offline.Locate(ctx, &bare); err != nil {
-			site = located(&runner.Site{Config: c})
-		}
+		bare.Source = ""
+		bare.Unknowns = slices.DeleteFunc(slices.Clone(c.Unknowns), func(u config.Unknown) bool { return u.Part == config.PartSource })
+		outline = v.offline.OutlineOf(ctx, &bare)
 	}
-	found, err := store.OfHistory(ctx, v.real, site, v.Real)
-	if errors.Is(err, store.ErrUnknown) || (err == nil && !found.Named()) {
+	found, err := v.real.DetachPast(ctx, outline, v.Real)
+	if errors.Is(err, stack.ErrBackendUnknown) || (err == nil && !found.Named()) {
 		return nil, nil
 	}
 	return found, err
 }
 
-func resolve(ctx context.Context, r *runner.Runner, file string) (*config.Config, error) {
-	stack, err := r.Loader.Load(ctx, file)
+func resolve(ctx context.Context, r *stack.Locator, file string) (*config.Config, error) {
+	h, err := r.Loader.Load(ctx, file)
 	if err != nil {
 		return nil, err
 	}
-	return r.Loader.Resolve(ctx, stack, config.Options{Ahead: true})
+	return r.Loader.ResolveEarly(ctx, h)
 }
 
 // shadowAt returns the tree at a commit, as far as some stacks can be expected to read it.
@@ -168,9 +170,9 @@ func nextBlob(batch []byte) (blob, rest []byte, err error) {
 // Past is what git and the journal know of stacks that are gone.
 type Past struct {
 	// Stores has the store of each as it last was, by its folder.
-	Stores map[string]*store.Store
+	Stores map[string]*state.Detached
 	// Written has the locations that runs of each have written and not emptied, by its folder.
-	Written map[string][]string
+	Written map[string][]state.Location
 	// Known is set if either has heard of such a stack at all.
 	Known bool
 }
@@ -178,8 +180,8 @@ type Past struct {
 // Recall returns the past of the stacks that were in or below dir.
 func Recall(ctx context.Context, t *tree.Tree, dir string) (Past, error) {
 	f, err := newFinder(t)
-	past := Past{Stores: map[string]*store.Store{}, Written: map[string][]string{}}
-	if f.history = openHistory(ctx, f.r); f.history != nil {
+	past := Past{Stores: map[string]*state.Detached{}, Written: map[string][]state.Location{}}
+	if f.history = openHistory(ctx, f.l); f.history != nil {
 		suspects := f.removed(ctx, dir)
 		f.evaluate(ctx, suspects)
 		for _, s := range suspects {
@@ -189,22 +191,25 @@ func Recall(ctx context.Context, t *tree.Tree, dir string) (Past, error) {
 		}
 	}
 	for location, holding := range f.memory.Ledger.Holdings {
-		if folder := filepath.Join(f.r.Root, holding.Path); fsys.Inside(dir, folder) {
+		if folder := filepath.Join(f.l.Root, holding.Path); fsys.Inside(dir, folder) {
 			if past.Known = true; !holding.Emptied {
-				past.Written[folder] = append(past.Written[folder], f.r.Concrete(location))
-				slices.Sort(past.Written[folder])
+				past.Written[folder] = append(past.Written[folder], state.ParseLocation(f.l.Concrete(location)))
 			}
 		}
 	}
 	return past, errors.Join(err, context.Cause(ctx))
 }
 
-// LeftBehind returns the stores that hold an orphan from before a stack's backend changed.
-func LeftBehind(ctx context.Context, t *tree.Tree, stack *config.Header) ([]*store.Store, error) {
+// LeftBehind returns the stores that hold an orphan from before a stack's backend changed. With copies,
+// a state counts although the stack's present one descends from it, as after a move that broke off.
+func LeftBehind(ctx context.Context, t *tree.Tree, h *config.Header, copies bool) ([]*state.Detached, error) {
 	f, err := newFinder(t)
-	var stores []*store.Store
-	for _, o := range f.find(ctx, []*config.Header{stack}) {
-		if o.Now != "" && o.store != nil {
+	if f.copiesCount = copies; copies { // an earlier search may have cleared the copy
+		f.memory.Verdicts = map[string]verdict{}
+	}
+	var stores []*state.Detached
+	for _, o := range f.find(ctx, []*config.Header{h}, false) {
+		if o.store != nil {
 			stores = append(stores, o.store)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terrace-iac/terrace/internal/fsys"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/tree"
 )
 
@@ -29,22 +29,22 @@ func Survey(ctx context.Context, t *tree.Tree, top string) (Tree, error) {
 	}
 	survey := Tree{Project: t.Project, Folder: fsys.Rel(top, t.Project.Root)}
 	for _, e := range entries {
-		site, _ := t.Runner.Glance(ctx, e.Header) // what it lacks, such as a variable, a job may have
-		if site != nil {
-			t.AddIndirect(ctx, e, site.Indirect)
+		o, _ := t.Locator.OutlineLocally(ctx, e.Header) // what it lacks, such as a variable, a job may have
+		if o != nil {
+			t.AddIndirect(ctx, e, o.Indirect)
 		}
 		survey.Stacks = append(survey.Stacks, Stack{
-			Path: e.Name, Environment: t.Project.Environment(e.Dir).Name, StateInCheckout: stateIn(top, site),
+			Path: e.Name, Environment: t.Project.Environment(e.Dir).Name, StateInCheckout: stateIn(top, o),
 			Upstreams: each(e.Upstreams(), func(upstream *tree.Entry) string { return upstream.Name }),
 		})
 	}
 	return survey, nil
 }
 
-func stateIn(top string, site *runner.Site) bool {
-	if site == nil || site.Store.Type != "local" || site.Store.Location == "" || site.Empty() {
+func stateIn(top string, o *stack.Outline) bool {
+	if o == nil || !o.State.Local() || !o.State.Location.Known() || o.Empty() {
 		return false
 	}
-	path := site.Store.Settings["path"]
+	path := o.State.Settings["path"]
 	return path != cty.NilVal && path.Type() == cty.String && path.IsKnown() && !path.IsNull() && fsys.Inside(top, path.AsString())
 }

@@ -29,6 +29,15 @@ func (e Env) With(over map[string]string) Env {
 	return merged
 }
 
+// WithoutShell returns e less the variables that a shell keeps for itself, which differ from call to call.
+func (e Env) WithoutShell() Env {
+	rest := e.With(nil)
+	for _, name := range []string{"_", "PWD", "OLDPWD", "SHLVL"} {
+		delete(rest, name)
+	}
+	return rest
+}
+
 // List returns the variables as sorted NAME=value entries.
 func (e Env) List() []string {
 	list := make([]string, 0, len(e))

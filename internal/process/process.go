@@ -29,6 +29,8 @@ type Command struct {
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// VitalStdout says that stdout, and not stderr, is what RunDetached must keep on a full disk.
+	VitalStdout bool
 }
 
 // ExitError reports a program that ran and did not succeed.

@@ -70,10 +70,10 @@ func TestADetachedChildIsInterruptedAndHeardOut(t *testing.T) {
 	}
 }
 
-func TestReadLineLeavesTheNextLine(t *testing.T) {
+func TestAnAnswerLeavesTheNextLine(t *testing.T) {
 	typed := strings.NewReader("yes\nlast")
 	for _, want := range []string{"yes\n", "last", ""} {
-		if got, err := ReadLine(t.Context(), typed); got != want || (err != nil) != (want == "") {
+		if got, err := readLine(t.Context(), typed); got != want || (err != nil) != (want == "") {
 			t.Errorf("got %q, %v; want %q", got, err, want)
 		}
 	}

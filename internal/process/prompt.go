@@ -5,13 +5,15 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
+	"strings"
 
 	"golang.org/x/term"
 )
 
-// ReadLine reads an answer. It takes nothing beyond the line, which is left for what runs next, and
+// readLine reads an answer. It takes nothing beyond the line, which is left for what runs next, and
 // gives up when ctx ends.
-func ReadLine(ctx context.Context, from io.Reader) (string, error) {
+func readLine(ctx context.Context, from io.Reader) (string, error) {
 	return await(ctx, func() (line []byte, err error) {
 		for c := make([]byte, 1); err == nil && c[0] != '\n'; {
 			if _, err = io.ReadFull(from, c); err == nil {
@@ -53,4 +55,21 @@ func await(ctx context.Context, read func() ([]byte, error)) (string, error) {
 	case <-ctx.Done():
 		return "", context.Cause(ctx)
 	}
+}
+
+// ErrDeclined is the answer to a question that a person did not approve.
+var ErrDeclined = errors.New("cancelled")
+
+// Ask writes a question and takes one line as its answer. It returns nil for one of the words that
+// approve, ErrDeclined for any other, and io.EOF if no one is there.
+func Ask(ctx context.Context, from io.Reader, to io.Writer, question string, approving ...string) error {
+	_, _ = io.WriteString(to, question) // a closed pipe is no answer
+	answer, err := readLine(ctx, from)
+	if !IsTerminal(from) || err != nil { // no echo has ended the line
+		_, _ = io.WriteString(to, "\n")
+	}
+	if err == nil && !slices.Contains(approving, strings.ToLower(strings.TrimSpace(answer))) {
+		return ErrDeclined
+	}
+	return err
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/terrace-iac/terrace/graph"
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/memo"
 	"github.com/terrace-iac/terrace/internal/suggest"
 )
 
@@ -33,6 +34,10 @@ const formatVersion = 1
 type Project struct {
 	Root string
 	settings
+	// behind holds, for the run, the projects to which links lead, by their roots.
+	behind *memo.Map[string, *Project]
+	// realPolicies are those of the project behind the link that the run started in, if there is one.
+	realPolicies []string
 }
 
 type settings struct {
@@ -76,7 +81,25 @@ type CI struct {
 
 // Load returns the project that holds dir, an absolute path.
 func Load(dir string) (*Project, error) {
-	p := &Project{Root: findRoot(dir)}
+	p, err := loadRoot(findRoot(dir))
+	if err != nil || fsys.Physical(dir) == dir {
+		return p, err
+	}
+	actual, err := p.holding(fsys.Physical(dir))
+	if err == nil && actual.Root != fsys.Physical(p.Root) {
+		p.realPolicies = actual.PolicyPaths()
+	}
+	return p, err
+}
+
+// holding returns the project that holds a path with no link in it.
+func (p *Project) holding(dir string) (*Project, error) {
+	root := findRoot(dir)
+	return p.behind.Get(root, func() (*Project, error) { return loadRoot(root) })
+}
+
+func loadRoot(root string) (*Project, error) {
+	p := &Project{Root: root, behind: &memo.Map[string, *Project]{}}
 	name := filepath.Join(p.Root, File)
 	if !fsys.Exists(name) {
 		return p, nil
@@ -156,8 +179,25 @@ func patternAdvice(pattern string) string {
 func (p *Project) Path(dir string) string { return fsys.Rel(p.Root, dir) }
 
 // Environment returns the environment of the stack in dir: the first whose paths match it. If none
-// are declared, each folder under envs, environments or live is one.
+// are declared, each folder under envs, environments or live is one. A protected stack is so by
+// whichever link it is reached.
 func (p *Project) Environment(dir string) Environment {
+	named, physical := p.environmentByName(dir), fsys.Physical(dir)
+	if named.Protected || physical == dir {
+		return named
+	}
+	actual, err := p.holding(physical)
+	if err != nil { // its terrace.hcl may well protect it
+		named.Protected = true
+		return named
+	}
+	if behind := actual.environmentByName(physical); behind.Protected {
+		return behind
+	}
+	return named
+}
+
+func (p *Project) environmentByName(dir string) Environment {
 	name := p.Path(dir)
 	for _, e := range p.Environments {
 		if slices.ContainsFunc(e.Paths, func(pattern string) bool { return matches(pattern, name) }) {
@@ -197,9 +237,9 @@ func matches(pattern, name string) bool {
 // PolicyPaths returns the absolute paths of the policies.
 func (p *Project) PolicyPaths() []string {
 	if p.Policy == nil {
-		return nil
+		return p.realPolicies
 	}
-	var paths []string
+	paths := slices.Clone(p.realPolicies)
 	for _, name := range p.Policy.Paths {
 		paths = append(paths, fsys.Abs(p.Root, name))
 	}

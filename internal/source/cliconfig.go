@@ -1,14 +1,11 @@
 package source
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -16,7 +13,7 @@ import (
 	"github.com/hashicorp/hcl/hcl/parser"
 	svchost "github.com/hashicorp/terraform-svchost"
 
-	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/process"
 )
 
@@ -42,7 +39,7 @@ func readHostSettings(env process.Env, tofu bool, host svchost.Hostname) (hostSe
 	if host != tofuRegistry && host != terraformRegistry {
 		settings.token, settings.tokenFrom = env["TG_TF_REGISTRY_TOKEN"], "TG_TF_REGISTRY_TOKEN"
 	}
-	for _, file := range cliConfigFiles(env, tofu) {
+	for _, file := range engine.ConfigFiles(env, tofu) { // the later win
 		config, err := readCLIConfig(file)
 		if err != nil {
 			return settings, err
@@ -91,39 +88,3 @@ func readCLIConfig(file string) (cliConfig, error) {
 	}
 	return config, nil
 }
-
-// cliConfigFiles lists the files that the engine reads, of which the later win.
-func cliConfigFiles(env process.Env, tofu bool) []string {
-	if chosen := cmp.Or(env["TF_CLI_CONFIG_FILE"], env["TERRAFORM_CONFIG"]); chosen != "" {
-		return []string{chosen}
-	}
-	home, terraformRC, tofuRC, folder := homeDir(env), ".terraformrc", ".tofurc", ".terraform.d"
-	if runtime.GOOS == "windows" {
-		home, terraformRC, tofuRC, folder = env["APPDATA"], "terraform.rc", "tofu.rc", "terraform.d"
-	}
-	if home == "" {
-		return nil
-	}
-	mains, folders := []string{filepath.Join(home, terraformRC)}, []string{filepath.Join(home, folder)}
-	if tofu {
-		mains = slices.Insert(mains, 0, filepath.Join(home, tofuRC))
-		if xdg := env["XDG_CONFIG_HOME"]; xdg != "" {
-			mains = append(mains, filepath.Join(xdg, "opentofu", "tofurc"))
-			folders = append(folders, filepath.Join(xdg, "opentofu"))
-		}
-	}
-	files, dir := []string{firstExisting(mains)}, firstExisting(folders)
-	found, _ := os.ReadDir(dir)
-	for _, file := range found {
-		if strings.HasSuffix(file.Name(), ".tfrc") || strings.HasSuffix(file.Name(), ".tfrc.json") {
-			files = append(files, filepath.Join(dir, file.Name()))
-		}
-	}
-	return files
-}
-
-func firstExisting(paths []string) string {
-	return paths[max(0, slices.IndexFunc(paths, fsys.Exists))]
-}
-
-func homeDir(env process.Env) string { return cmp.Or(env["HOME"], env["USERPROFILE"]) }

@@ -130,7 +130,7 @@ func (d *download) netrcLogin(u *url.URL) *url.Userinfo {
 	if runtime.GOOS == "windows" {
 		name = "_netrc"
 	}
-	file, err := netrc.ParseFile(cmp.Or(d.env["NETRC"], filepath.Join(homeDir(d.env), name)))
+	file, err := netrc.ParseFile(cmp.Or(d.env["NETRC"], filepath.Join(cmp.Or(d.env["HOME"], d.env["USERPROFILE"]), name)))
 	if err != nil {
 		return nil
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/lists"
-	"github.com/terrace-iac/terrace/internal/runner"
 	"github.com/terrace-iac/terrace/internal/source"
+	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/value"
 )
 
@@ -36,15 +36,18 @@ func (t *Tree) Blueprints() ([]*Entry, error) {
 // NotDownloaded is the summary of the problem that an offline Generate has with a remote source.
 const NotDownloaded = "Source not downloaded"
 
-// Generate writes the stacks that the blueprints describe, and reports whether there are any. The
-// tree and its runner are then out of date: they remember files as they were.
-func (t *Tree) Generate(ctx context.Context, validate bool) (bool, error) {
+// Generate writes the stacks that the blueprints describe. If there are any, t is out of date, since it
+// remembers files as they were. So it returns the tree to use from now on, even with an error.
+func (t *Tree) Generate(ctx context.Context, validate bool) (*Tree, error) {
 	blueprints, err := t.Blueprints()
 	g := &generation{Tree: t, validate: validate, done: map[string]bool{}, errs: []error{err}}
 	for _, e := range blueprints {
 		g.errs = append(g.errs, g.generate(ctx, e.File, 0))
 	}
-	return len(blueprints) > 0, errors.Join(g.errs...)
+	if len(blueprints) > 0 {
+		t = New(t.Project, stack.NewLocator(t.Locator.Scope, t.Locator.Tools))
+	}
+	return t, errors.Join(g.errs...)
 }
 
 type generation struct {
@@ -60,7 +63,7 @@ func (g *generation) generate(ctx context.Context, file string, depth int) error
 		return nil
 	}
 	g.done[file] = true
-	components, err := g.Runner.Loader.Blueprint(ctx, file)
+	components, err := g.Locator.Loader.Blueprint(ctx, file)
 	if err != nil {
 		return err
 	}
@@ -69,7 +72,7 @@ func (g *generation) generate(ctx context.Context, file string, depth int) error
 			return diag.At(c.Range, "Blueprints nested too deeply", fmt.Sprintf("The limit is %d. Does one generate itself?", MaxBlueprintDepth))
 		}
 		switch err := g.writeComponent(ctx, filepath.Dir(file), c, g.validate); {
-		case errors.Is(err, runner.ErrNotFetched):
+		case errors.Is(err, stack.ErrNotFetched):
 			g.errs = append(g.errs, diag.At(c.Range, NotDownloaded, "`terrace stack generate` downloads it."))
 			continue
 		case err != nil:
@@ -85,7 +88,7 @@ func (g *generation) generate(ctx context.Context, file string, depth int) error
 }
 
 func (t *Tree) writeComponent(ctx context.Context, dir string, c config.Component, validate bool) error {
-	raw, err := source.Rewrite(c.Source, "", false, t.Runner.SourceMap)
+	raw, err := source.Rewrite(c.Source, "", false, t.Locator.SourceMap)
 	if err != nil {
 		return err
 	}
@@ -93,7 +96,7 @@ func (t *Tree) writeComponent(ctx context.Context, dir string, c config.Componen
 	if err != nil {
 		return err
 	}
-	root, err := t.Runner.Obtain(ctx, origin)
+	root, err := t.Locator.Obtain(ctx, origin)
 	if err != nil {
 		return err
 	}

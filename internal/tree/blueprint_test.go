@@ -34,7 +34,7 @@ func filesIn(t *testing.T, dir string) string {
 }
 
 func TestStaleFilesGoAndStateStays(t *testing.T) {
-	dir := testkit.Tree(t, "-- live/terragrunt.stack.hcl --\n"+blueprint("values = { a = 1 }")+stack("unit")+
+	dir := testkit.Tree(t, "-- live/terragrunt.stack.hcl --\n"+blueprint("values = { a = 1 }")+stackFile("unit")+
 		"-- unit/old/a.tf --\n-- unit/run.sh --\n-- unit/terraform.tfstate --\nthe template's\n")
 	link(t, dir, "unit/loop", ".")
 	link(t, dir, "unit/up", "..")
@@ -71,7 +71,7 @@ func TestStaleFilesGoAndStateStays(t *testing.T) {
 func TestValuesStayText(t *testing.T) {
 	const data = `{"code": "${run_cmd(\"false\")}", "escaped": "$${a} %%{b} $$${c}", "lines": "a\"\n}\nb = 1\r\n\\", "for": {"for": 1, "${x}": [null, "%{ if true }"]}, "big": 12345678901234567890123}`
 	dir := testkit.Tree(t, "-- live/v.json --\n"+data+"\n-- live/terragrunt.stack.hcl --\n"+
-		blueprint(`values = merge(jsondecode(file("v.json")), { secret = sensitive("s") })`)+stack("unit")+"inputs = values\n")
+		blueprint(`values = merge(jsondecode(file("v.json")), { secret = sensitive("s") })`)+stackFile("unit")+"inputs = values\n")
 	must(t, generate(t, dir))
 	tr := open(t, filepath.Join(dir, generated))
 	own, err := tr.Own()
@@ -100,7 +100,7 @@ func TestBlueprintsThatAreRefused(t *testing.T) {
 		strings.Replace(blueprint(""), `"a"`+"\n", `"../.."`+"\n", 1): "must name a folder below",
 		strings.Replace(blueprint(""), "../unit", "../empty", 1):      "has no terragrunt.hcl",
 	} {
-		dir := testkit.Tree(t, "-- live/terragrunt.stack.hcl --\n"+code+stack("unit")+"-- empty/a --\n")
+		dir := testkit.Tree(t, "-- live/terragrunt.stack.hcl --\n"+code+stackFile("unit")+"-- empty/a --\n")
 		for range 2 { // what the first try leaves must not feed the second
 			expect(t, code, fmt.Sprint("error: ", generate(t, dir)), "error: "+want)
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/lists"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/value"
 	"github.com/terrace-iac/terrace/internal/workdir"
 )
@@ -36,7 +36,7 @@ func (t *Tree) changedSince(ctx context.Context, ref string, chosen []*Entry) ([
 			continue
 		}
 		i := slices.IndexFunc(e.upstreams, func(upstream *Entry) bool { return reached[upstream] || upstream.Why != "" })
-		if e.Why, e.ByUpstream = "it reads a changed stack's outputs", true; i >= 0 {
+		if e.Why = "it reads a changed stack's outputs"; i >= 0 {
 			e.Why = "downstream of " + e.upstreams[i].Name
 		}
 	}
@@ -106,26 +106,26 @@ func (t *Tree) why(ctx context.Context, c *changeSet, e *Entry, origins map[stri
 	if e.Header == nil {
 		return "it does not load, so what it reads is not known"
 	}
-	site, err := t.Runner.Glance(ctx, e.Header)
-	if site == nil {
+	o, err := t.Locator.OutlineLocally(ctx, e.Header)
+	if err != nil {
 		return "it does not evaluate, so what it reads is not known"
 	}
 	var gone []string
 	for _, d := range e.Header.Dependencies {
-		if !t.Runner.Loader.IsFile(d.File) {
+		if !t.Locator.Loader.IsFile(d.File) {
 			gone = append(gone, d.File)
 		}
 	}
 	why := c.first(
-		reach{"among the files that it reads, ", c.at, slices.Concat(site.Reads.Files, site.Reads.Probes, site.VarFiles(t.Runner.Args), []string{e.File})},
-		reach{"in a set of files that it lists, ", c.matching, site.Reads.Globs},
+		reach{"among the files that it reads, ", c.at, slices.Concat(o.Reads.Files, o.Reads.Probes, o.VarFiles(t.Locator.Args), []string{e.File})},
+		reach{"in a set of files that it lists, ", c.matching, o.Reads.Globs},
 		reach{"an upstream is missing, and ", c.at, gone},
-		reach{"in its module, ", c.under, t.code(site)},
-		reach{"among the paths that it passes on, ", c.under, namedPaths(site)})
-	switch {
-	case why != "" || err == nil || errors.Is(err, runner.ErrNotFetched): // a remote module changes only with its address
+		reach{"in its module, ", c.under, t.code(o)},
+		reach{"among the paths that it passes on, ", c.under, namedPaths(o)})
+	switch _, err := o.Located(); {
+	case why != "" || err == nil || errors.Is(err, stack.ErrNotFetched): // a remote module changes only with its address
 		return why
-	case errors.Is(err, runner.ErrSourceUnknown):
+	case errors.Is(err, stack.ErrSourceUnknown):
 		return "its source is not known ahead of its turn"
 	}
 	return "its module cannot be read"
@@ -152,43 +152,45 @@ func (c *changeSet) generating(dir string, origins map[string]origin) (reaches [
 }
 
 // code lists the folders of a stack's modules, and their files, since one may be a link to elsewhere.
-func (t *Tree) code(site *runner.Site) []string {
-	spec, code := &workdir.Spec{StackDir: site.Dir}, workdir.Code{Dirs: []string{site.Dir}}
-	if site.Sketch != nil {
-		spec, code = site.Spec, site.Spec.Code(t.Runner.Modules, site.Module)
+func (t *Tree) code(o *stack.Outline) []string {
+	spec, code := &workdir.Spec{StackDir: o.Dir}, workdir.Code{Dirs: []string{o.Dir}}
+	var archives []string
+	if s, err := o.Located(); err == nil {
+		spec, code = s.Spec, s.Spec.Code(t.Locator.Modules, s.Module)
+		if archive := s.Origin.File(); archive != "" {
+			archives = []string{archive}
+		}
 	}
 	files, _ := spec.List(code) // the run reports a folder that cannot be read
-	if archive := site.Origin.File(); archive != "" {
-		files = append(files, archive)
-	}
-	return slices.Concat(code.Dirs, code.Files, files)
+	return slices.Concat(code.Dirs, code.Files, files, archives)
 }
 
 // namedPaths returns the paths in inputs, hooks and extra arguments, which a module or a program may
 // well read. A folder above the stack is left out: it stands for the tree, not for all that is in it.
-func namedPaths(site *runner.Site) []string {
+func namedPaths(o *stack.Outline) []string {
 	var texts, paths []string
-	for _, input := range site.Inputs {
+	for _, input := range o.Inputs {
 		for _, v := range cty.DeepValues(value.Plain(input.Value)) {
 			if v.Type() == cty.String && v.IsKnown() && !v.IsNull() {
 				texts = append(texts, v.AsString())
 			}
 		}
 	}
-	for _, h := range site.Hooks {
+	for _, h := range o.Hooks {
 		texts = append(texts, slices.Concat(h.Execute, strings.Fields(strings.Join(h.Execute, " ")))...)
 	}
-	for _, x := range site.ExtraArgs {
+	for _, x := range o.ExtraArgs {
 		texts = append(texts, append(engine.Args{"init"}, x.Arguments...).Values("backend-config")...)
 	}
 	for _, text := range texts {
 		if !filepath.IsAbs(text) && !strings.HasPrefix(text, "../") {
 			continue
 		}
-		if paths = append(paths, fsys.Abs(site.Dir, text)); site.Sketch != nil {
-			paths = append(paths, fsys.Abs(site.Spec.ModuleSource(), text))
+		paths = append(paths, fsys.Abs(o.Dir, text))
+		if s, err := o.Located(); err == nil {
+			paths = append(paths, fsys.Abs(s.Spec.ModuleSource(), text))
 		}
 	}
 	slices.Sort(paths)
-	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return fsys.Inside(path, site.Dir) })
+	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return fsys.Inside(path, o.Dir) })
 }

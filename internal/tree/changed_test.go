@@ -13,16 +13,16 @@ import (
 // These are the ways to reach a stack that the generated trees lack.
 func TestWhatAChangeReaches(t *testing.T) {
 	archive := "-- env.hcl --\n-- probe/env.hcl --\n-- v1/m/main.tf --\n-- v2/m/main.tf --\n-- far.tfvars --\n-- bin/hook.sh --\n-- backend.hcl --\n-- list/a.json --\n" +
-		stack("outer") + stack("outer/inner") + stack("gone") + stack("orphaned", "gone") +
-		stack("probe/a") + "locals { e = find_in_parent_folders(\"env.hcl\") }\n" +
-		stack("exists") + "inputs = { e = fileexists(\"../flag\") }\n" +
-		stack("lister") + "inputs = { e = fileset(\"../list\", \"*.json\") }\n" +
-		stack("linked") + "terraform { source = \"../current/m\" }\n" +
-		stack("remote") + "terraform { source = \"git::https://example.invalid/m.git?ref=v1\" }\n" +
-		stack("top") + "inputs = { top = get_repo_root() }\n" +
-		stack("hooked") + "terraform {\nbefore_hook \"h\" {\ncommands = [\"plan\"]\nexecute = [\"sh\", \"-c\", \"${get_repo_root()}/bin/hook.sh now\"]\n}\n" +
+		stackFile("outer") + stackFile("outer/inner") + stackFile("gone") + stackFile("orphaned", "gone") +
+		stackFile("probe/a") + "locals { e = find_in_parent_folders(\"env.hcl\") }\n" +
+		stackFile("exists") + "inputs = { e = fileexists(\"../flag\") }\n" +
+		stackFile("lister") + "inputs = { e = fileset(\"../list\", \"*.json\") }\n" +
+		stackFile("linked") + "terraform { source = \"../current/m\" }\n" +
+		stackFile("remote") + "terraform { source = \"git::https://example.invalid/m.git?ref=v1\" }\n" +
+		stackFile("top") + "inputs = { top = get_repo_root() }\n" +
+		stackFile("hooked") + "terraform {\nbefore_hook \"h\" {\ncommands = [\"plan\"]\nexecute = [\"sh\", \"-c\", \"${get_repo_root()}/bin/hook.sh now\"]\n}\n" +
 		"extra_arguments \"b\" {\ncommands = [\"init\"]\narguments = [\"-backend-config=../backend.hcl\"]\n}\n}\n" +
-		stack("indirect") + "inputs = read_terragrunt_config(\"../deps.hcl\").inputs\n" +
+		stackFile("indirect") + "inputs = read_terragrunt_config(\"../deps.hcl\").inputs\n" +
 		"-- deps.hcl --\ndependency \"o\" { config_path = \"outer\" }\ninputs = { a = dependency.o.outputs.a }\n"
 	dir := testkit.Tree(t, archive)
 	link(t, dir, "current", "middle")
@@ -61,7 +61,7 @@ func TestWhatAChangeReaches(t *testing.T) {
 }
 
 func TestChangesCountFromTheMergeBase(t *testing.T) {
-	dir := testkit.Tree(t, stack("live/a")+stack("live/b", "live/a")+stack("live/c")+stack("live/d"))
+	dir := testkit.Tree(t, stackFile("live/a")+stackFile("live/b", "live/a")+stackFile("live/c")+stackFile("live/d"))
 	commit(t, dir)
 	testkit.Run(t, dir, "git", "branch", "topic")
 	testkit.Write(t, filepath.Join(dir, "live/c/main.tf"), "")
@@ -90,7 +90,7 @@ func TestChangesCountFromTheMergeBase(t *testing.T) {
 }
 
 func TestAStackThatDoesNotLoadIsSelected(t *testing.T) {
-	dir := testkit.Tree(t, stack("a")+"locals { x = file(\"../data\") }\n"+stack("b")+"-- data --\n")
+	dir := testkit.Tree(t, stackFile("a")+"locals { x = file(\"../data\") }\n"+stackFile("b")+"-- data --\n")
 	commit(t, dir)
 	must(t, os.Remove(filepath.Join(dir, "data")))
 	chosen, err := open(t, dir).Select(t.Context(), api.Selection{Changed: "HEAD"})

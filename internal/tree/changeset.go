@@ -29,7 +29,7 @@ type changeSet struct {
 }
 
 func (t *Tree) changes(ctx context.Context, ref string, workTree bool) (*changeSet, error) {
-	repo, err := git.Open(t.Runner.Dir, t.Runner.Environment())
+	repo, err := git.Open(t.Locator.Dir, t.Locator.Environment())
 	if err != nil {
 		return nil, err
 	}

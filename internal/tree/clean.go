@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/terrace-iac/terrace/internal/api"
-	"github.com/terrace-iac/terrace/internal/backend"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/state"
 )
 
 // Clean removes what was generated beside the blueprints. It stops if a local state would go too.
@@ -42,7 +42,7 @@ func checkNoState(dir string) error {
 			return nil
 		}
 		data, err := os.ReadFile(path)
-		if state, unreadable := backend.ParseState(data); err == nil && (unreadable != nil || state.ManagedCount() > 0) {
+		if found, unreadable := state.Parse(data); err == nil && (unreadable != nil || found.ManagedCount() > 0) {
 			return api.Stopf("%s holds resources, and would be deleted. Destroy them first, or move the file away", diag.Path(path))
 		}
 		return err

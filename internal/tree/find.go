@@ -5,10 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -21,8 +19,8 @@ import (
 )
 
 func (t *Tree) stackFiles() []string {
-	if t.Runner.StackFile != "" {
-		return []string{filepath.Base(t.Runner.StackFile)}
+	if t.Locator.StackFile != "" {
+		return []string{filepath.Base(t.Locator.StackFile)}
 	}
 	return defaultStackFiles
 }
@@ -30,11 +28,11 @@ func (t *Tree) stackFiles() []string {
 var defaultStackFiles = []string{config.StackFile, config.StackFile + ".json"}
 
 // Find returns the stacks and blueprints under the tree's folder, sorted and not yet loaded.
-func (t *Tree) Find() ([]*Entry, error) { return t.FindUnder(t.Runner.Dir) }
+func (t *Tree) Find() ([]*Entry, error) { return t.FindUnder(t.Locator.Dir) }
 
 // Everywhere returns those of the whole repository, or without one of the whole project.
 func (t *Tree) Everywhere() ([]*Entry, error) {
-	top, ok := git.Root(t.Runner.Dir)
+	top, ok := git.Root(t.Locator.Dir)
 	if !ok {
 		top = t.Project.Root
 	}
@@ -47,8 +45,8 @@ func (t *Tree) FindUnder(dir string) ([]*Entry, error) {
 		return found, nil
 	}
 	s := &search{names: t.stackFiles(), top: fsys.Physical(dir)}
-	if t.Runner.DownloadDir != "" {
-		s.skip = fsys.Abs(t.Runner.Dir, t.Runner.DownloadDir)
+	if t.Locator.DownloadDir != "" {
+		s.skip = fsys.Abs(t.Locator.Dir, t.Locator.DownloadDir)
 	}
 	s.group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	if err := errors.Join(s.visit(dir), s.group.Wait()); err != nil {
@@ -107,11 +105,7 @@ func isMachinery(name string) bool {
 }
 
 // isWorkingCopy knows the folders in a download_dir, which may lie anywhere.
-func isWorkingCopy(name string) bool {
-	return strings.HasPrefix(name, "terrace-") && workingCopyName.MatchString(name)
-}
-
-var workingCopyName = regexp.MustCompile(`^terrace-(sources|[0-9a-f]{16})$`)
+func isWorkingCopy(name string) bool { return name == "terrace-sources" || workdir.IsOwnName(name) }
 
 // follow reports whether a link leads to stacks that the search would not find under their own
 // names. Following any other would run one stack twice, or go round for ever.

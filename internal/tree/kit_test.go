@@ -8,8 +8,7 @@ import (
 	"testing"
 
 	"github.com/terrace-iac/terrace/internal/api"
-	"github.com/terrace-iac/terrace/internal/project"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/testkit"
 	"github.com/terrace-iac/terrace/internal/tree"
 )
@@ -29,13 +28,13 @@ func must(t ender, err error) {
 
 func open(t ender, dir string) *tree.Tree {
 	t.Helper()
-	p, err := project.Load(dir)
+	opened, err := tree.Open(stack.Scope{Settings: api.Settings{Env: testkit.Env()}, Dir: dir, Many: true}, stack.NewTools(0))
 	must(t, err)
-	return tree.New(p, runner.New(runner.Options{Settings: api.Settings{Env: testkit.Env()}, Root: p.Root, Dir: dir, All: true}))
+	return opened
 }
 
-// stack returns the txtar text of a stack with these upstreams, named from the top of the tree.
-func stack(dir string, upstreams ...string) string {
+// stackFile returns the txtar text of a stack with these upstreams, named from the top of the tree.
+func stackFile(dir string, upstreams ...string) string {
 	text := "-- " + dir + "/terragrunt.hcl --\n"
 	for i, upstream := range upstreams {
 		path, _ := filepath.Rel(dir, upstream)

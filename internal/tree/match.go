@@ -51,7 +51,7 @@ func (t *Tree) evaluate(ctx context.Context, f filter, candidates, all []*Entry)
 func (t *Tree) isMistake(ctx context.Context, term term, all []*Entry) bool {
 	switch term.key {
 	case "reading":
-		return !strings.ContainsAny(term.value, "*?[{") && !fsys.Exists(fsys.Abs(t.Runner.Dir, term.value))
+		return !strings.ContainsAny(term.value, "*?[{") && !fsys.Exists(fsys.Abs(t.Locator.Dir, term.value))
 	case "name", "path", "source":
 		known := slices.Concat(all, t.known())
 		matched, _ := t.targets(ctx, term, known)
@@ -130,7 +130,7 @@ func (t *Tree) Configs(ctx context.Context, entries []*Entry) map[*Entry]*config
 	var mu sync.Mutex
 	configs := map[*Entry]*config.Config{}
 	Each(lists.Filter(entries, func(e *Entry) bool { return e.Header != nil }), func(e *Entry) {
-		c, err := t.Runner.Loader.Resolve(ctx, e.Header, config.Options{Ahead: true})
+		c, err := t.Locator.Loader.ResolveEarly(ctx, e.Header)
 		mu.Lock()
 		defer mu.Unlock()
 		if configs[e] = c; err != nil && (len(e.Header.Dependencies) == 0 || !config.MayPassLater(err)) {
@@ -152,7 +152,7 @@ func (t *Tree) matcher(term term) func(string) bool {
 	}
 	below := strings.HasPrefix(term.value, "./") && !strings.HasPrefix(pattern, "..")
 	return func(file string) bool {
-		name := fsys.Rel(t.Runner.Dir, file)
+		name := fsys.Rel(t.Locator.Dir, file)
 		return matches(name) && (!below || filepath.IsLocal(name))
 	}
 }
@@ -170,9 +170,9 @@ func (t *Tree) expand(ctx context.Context, term term, targets []*Entry) ([]*Entr
 		return next
 	})
 	if term.downstream != 0 {
-		top, ok := git.Root(t.Runner.Dir)
+		top, ok := git.Root(t.Locator.Dir)
 		if !ok {
-			top = t.Runner.Dir
+			top = t.Locator.Dir
 		}
 		everywhere, err := t.FindUnder(top)
 		if err != nil {

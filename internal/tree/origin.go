@@ -24,7 +24,7 @@ func (t *Tree) blueprintFiles() []string {
 	for _, e := range t.byFile {
 		for dir := e.Dir; !seen[dir]; dir = filepath.Dir(dir) {
 			seen[dir] = true
-			if file := filepath.Join(dir, config.BlueprintFile); fsys.Inside(t.Project.Root, dir) && t.Runner.Loader.IsFile(file) {
+			if file := filepath.Join(dir, config.BlueprintFile); fsys.Inside(t.Project.Root, dir) && t.Locator.Loader.IsFile(file) {
 				files = append(files, file)
 			}
 		}
@@ -37,10 +37,10 @@ func (t *Tree) blueprintFiles() []string {
 func (t *Tree) origins(ctx context.Context) map[string]origin {
 	origins := map[string]origin{}
 	for _, file := range t.blueprintFiles() {
-		components, _ := t.Runner.Loader.Blueprint(ctx, file) // generating reports its errors
+		components, _ := t.Locator.Loader.Blueprint(ctx, file) // generating reports its errors
 		for _, c := range components {
 			o := origin{blueprint: file, reads: c.Reads}
-			raw, _ := source.Rewrite(c.Source, "", false, t.Runner.SourceMap)
+			raw, _ := source.Rewrite(c.Source, "", false, t.Locator.SourceMap)
 			if from, err := source.Parse(raw, filepath.Dir(file)); err == nil && from.Local {
 				o.template = filepath.Join(from.Root, from.Subdir)
 			}
@@ -75,7 +75,7 @@ func (t *Tree) Ungenerated(ctx context.Context, file string) bool {
 		if !fsys.Exists(blueprint) {
 			continue
 		}
-		components, err := t.Runner.Loader.Blueprint(ctx, blueprint)
+		components, err := t.Locator.Loader.Blueprint(ctx, blueprint)
 		if (err != nil && fsys.Inside(filepath.Join(dir, config.GeneratedDir), file)) ||
 			slices.ContainsFunc(components, func(c config.Component) bool { return fsys.Inside(c.Dir, file) && !fsys.Exists(c.Dir) }) {
 			return true

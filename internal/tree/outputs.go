@@ -12,7 +12,7 @@ import (
 )
 
 // BlueprintOutputs returns the outputs of the generated stacks, under the names of their blocks.
-func (t *Tree) BlueprintOutputs(ctx context.Context) (cty.Value, error) {
+func (t *Tree) BlueprintOutputs(ctx context.Context, current config.UpstreamFunc) (cty.Value, error) {
 	blueprints, err := t.Blueprints()
 	if err == nil && len(blueprints) == 0 {
 		err = fmt.Errorf("there is no %s in or below this folder", config.BlueprintFile)
@@ -21,7 +21,7 @@ func (t *Tree) BlueprintOutputs(ctx context.Context) (cty.Value, error) {
 	for _, e := range blueprints {
 		if err == nil && !seen[e.File] {
 			var outputs map[string]cty.Value
-			outputs, err = t.outputsOf(ctx, e.File, seen)
+			outputs, err = t.outputsOf(ctx, current, e.File, seen)
 			for name := range outputs {
 				if _, taken := all[name]; taken {
 					err = fmt.Errorf("two blueprints here name a %q: ask in the folder of one", name)
@@ -33,9 +33,9 @@ func (t *Tree) BlueprintOutputs(ctx context.Context) (cty.Value, error) {
 	return cty.ObjectVal(all), err
 }
 
-func (t *Tree) outputsOf(ctx context.Context, blueprint string, seen map[string]bool) (map[string]cty.Value, error) {
+func (t *Tree) outputsOf(ctx context.Context, current config.UpstreamFunc, blueprint string, seen map[string]bool) (map[string]cty.Value, error) {
 	seen[blueprint] = true
-	loader := t.Runner.Loader
+	loader := t.Locator.Loader
 	components, err := loader.Blueprint(ctx, blueprint)
 	if err != nil {
 		return nil, err
@@ -45,11 +45,11 @@ func (t *Tree) outputsOf(ctx context.Context, blueprint string, seen map[string]
 		var outputs map[string]cty.Value
 		switch nested := filepath.Join(c.Dir, config.BlueprintFile); {
 		case c.Blueprint && loader.IsFile(nested):
-			outputs, err = t.outputsOf(ctx, nested, seen)
+			outputs, err = t.outputsOf(ctx, current, nested, seen)
 		case loader.IsFile(loader.FileIn(c.Dir)):
-			var current config.Outputs
-			current, err = t.Runner.Current(ctx, config.Dependency{File: loader.FileIn(c.Dir)}, false)
-			outputs = current.Values
+			var read config.Outputs
+			read, err = current(ctx, config.Dependency{File: loader.FileIn(c.Dir)}, false)
+			outputs = read.Values
 		default:
 			continue
 		}

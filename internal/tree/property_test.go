@@ -33,7 +33,7 @@ func drawDAG(t *testing.T, r *rapid.T) dag {
 				}
 			}
 		}
-		archive += stack(name, upstreams...)
+		archive += stackFile(name, upstreams...)
 	}
 	d.dir = testkit.Tree(t, archive)
 	d.chosen = slices.Sorted(slices.Values(rapid.SliceOfNDistinct(rapid.SampledFrom(order), 1, 8, rapid.ID).Draw(r, "chosen")))

@@ -81,7 +81,7 @@ func (t *Tree) candidates(ctx context.Context, s api.Selection) ([]*Entry, error
 	if err != nil {
 		return nil, err
 	}
-	all, err := t.FindUnder(fsys.Abs(t.Runner.Dir, s.DownstreamIn))
+	all, err := t.FindUnder(fsys.Abs(t.Locator.Dir, s.DownstreamIn))
 	reached := t.downstreams(ctx, all, []*Entry{own}, -1)
 	reached[own] = true
 	return reached.sorted(), err
@@ -89,7 +89,7 @@ func (t *Tree) candidates(ctx context.Context, s api.Selection) ([]*Entry, error
 
 // Own returns the stack in the tree's folder itself.
 func (t *Tree) Own() (*Entry, error) {
-	r := t.Runner
+	r := t.Locator
 	file := r.Loader.FileIn(r.Dir)
 	if r.StackFile != "" {
 		file = fsys.Abs(r.Dir, r.StackFile)
@@ -137,7 +137,7 @@ func (t *Tree) filters(s api.Selection) ([]filter, error) {
 
 // readList returns the lines of a file, less blanks and comments. Only a file that is named must exist.
 func (t *Tree) readList(named, fallback string) ([]string, error) {
-	data, err := diag.Read(fsys.Abs(t.Runner.Dir, cmp.Or(named, fallback)))
+	data, err := diag.Read(fsys.Abs(t.Locator.Dir, cmp.Or(named, fallback)))
 	if errors.Is(err, fs.ErrNotExist) && named == "" {
 		return nil, nil
 	}

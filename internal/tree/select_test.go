@@ -10,10 +10,10 @@ import (
 	"github.com/terrace-iac/terrace/internal/tree"
 )
 
-var estate = "-- terrace.hcl --\n-- data.yaml --\n-- bp/terragrunt.stack.hcl --\n" + stack("net/vpc") + stack("net/dns", "net/vpc") +
+var estate = "-- terrace.hcl --\n-- data.yaml --\n-- bp/terragrunt.stack.hcl --\n" + stackFile("net/vpc") + stackFile("net/dns", "net/vpc") +
 	"terraform { source = \"git::https://example.invalid/a/dns.git?ref=v1\" }\n" +
-	stack("envs/dev/db", "net/vpc") + "inputs = { a = file(\"../../../data.yaml\") }\n" + stack("envs/dev/app", "envs/dev/db", "net/dns") +
-	stack("envs/prod/db", "net/vpc") + stack("envs/prod/app", "envs/prod/db")
+	stackFile("envs/dev/db", "net/vpc") + "inputs = { a = file(\"../../../data.yaml\") }\n" + stackFile("envs/dev/app", "envs/dev/db", "net/dns") +
+	stackFile("envs/prod/db", "net/vpc") + stackFile("envs/prod/app", "envs/prod/db")
 
 func TestFilters(t *testing.T) {
 	dir := testkit.Tree(t, estate)
@@ -94,8 +94,8 @@ func TestFilesOfFilters(t *testing.T) {
 }
 
 func TestFind(t *testing.T) {
-	top := testkit.Tree(t, stack("in/a")+"-- in/a/terragrunt.hcl.json --\n{}\n-- in/j/terragrunt.hcl.json --\n{}\n"+stack("in/é b/.hidden")+
-		stack("in/a/.terragrunt-cache/x")+stack("in/a/.terraform/modules/x")+stack("out/c")+"-- in/terrace.hcl --\n")
+	top := testkit.Tree(t, stackFile("in/a")+"-- in/a/terragrunt.hcl.json --\n{}\n-- in/j/terragrunt.hcl.json --\n{}\n"+stackFile("in/é b/.hidden")+
+		stackFile("in/a/.terragrunt-cache/x")+stackFile("in/a/.terraform/modules/x")+stackFile("out/c")+"-- in/terrace.hcl --\n")
 	link(t, top, "in/again", "a")
 	link(t, top, "in/a/up", "..")
 	link(t, top, "in/far", "../out")
@@ -105,7 +105,7 @@ func TestFind(t *testing.T) {
 }
 
 func TestExcluded(t *testing.T) {
-	tr := open(t, testkit.Tree(t, stack("a")+stack("b", "a")+"exclude {\nif = true\nactions = [\"plan\"]\nexclude_dependencies = true\n}\n"+stack("c", "b")))
+	tr := open(t, testkit.Tree(t, stackFile("a")+stackFile("b", "a")+"exclude {\nif = true\nactions = [\"plan\"]\nexclude_dependencies = true\n}\n"+stackFile("c", "b")))
 	all, err := tr.Find()
 	must(t, err)
 	tr.Load(t.Context(), all)
@@ -118,14 +118,14 @@ func TestExcluded(t *testing.T) {
 }
 
 func TestSelectingDoesNotFailAStackThatWaitsForAFile(t *testing.T) {
-	tr := open(t, testkit.Tree(t, stack("a")+stack("b", "a")+"inputs = { x = file(\"../a/written\") }\n"))
+	tr := open(t, testkit.Tree(t, stackFile("a")+stackFile("b", "a")+"inputs = { x = file(\"../a/written\") }\n"))
 	chosen, err := tr.Select(t.Context(), api.Selection{Shard: 1, Shards: 1})
 	must(t, err)
 	must(t, chosen[1].Err)
 }
 
 func TestAParentIsKnownWithoutItsChildren(t *testing.T) {
-	tr := open(t, testkit.Tree(t, "-- terrace.hcl --\n"+stack(".")+stack("net")+stack("envs/dev/a")+"include { path = find_in_parent_folders() }\n"))
+	tr := open(t, testkit.Tree(t, "-- terrace.hcl --\n"+stackFile(".")+stackFile("net")+stackFile("envs/dev/a")+"include { path = find_in_parent_folders() }\n"))
 	chosen, err := tr.Select(t.Context(), api.Selection{Environments: []string{"shared"}})
 	if must(t, err); names(chosen) != ". net" || !chosen[0].Parent || chosen[1].Parent {
 		t.Errorf("got %s, of which the first must be the one parent", names(chosen))

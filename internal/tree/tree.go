@@ -18,7 +18,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/project"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/workdir"
 )
 
@@ -36,9 +36,8 @@ type Entry struct {
 	// Parent is set if it is no stack to run, just a file that others include.
 	Parent bool
 
-	// Why tells how a git change reaches it, and ByUpstream that only an upstream's outputs could.
-	Why        string
-	ByUpstream bool
+	// Why tells how a git change reaches it.
+	Why string
 
 	loaded    bool
 	upstreams []*Entry
@@ -50,15 +49,25 @@ func (e *Entry) Upstreams() []*Entry { return e.upstreams }
 // Tree holds the entries that are known so far. One goroutine uses it at a time.
 type Tree struct {
 	Project *project.Project
-	Runner  *runner.Runner
+	Locator *stack.Locator
 
 	byFile   map[string]*Entry
 	searched map[string][]*Entry
 }
 
-// New returns the tree under the runner's folder.
-func New(p *project.Project, r *runner.Runner) *Tree {
-	return &Tree{Project: p, Runner: r, byFile: map[string]*Entry{}, searched: map[string][]*Entry{}}
+// Open returns the tree under scope.Dir, an absolute path. It fills in the scope's Root.
+func Open(scope stack.Scope, tools stack.Tools) (*Tree, error) {
+	p, err := project.Load(scope.Dir)
+	if err != nil {
+		return nil, err
+	}
+	scope.Root = p.Root
+	return New(p, stack.NewLocator(scope, tools)), nil
+}
+
+// New returns the tree under a locator's folder, with no entry known yet.
+func New(p *project.Project, l *stack.Locator) *Tree {
+	return &Tree{Project: p, Locator: l, byFile: map[string]*Entry{}, searched: map[string][]*Entry{}}
 }
 
 // Entry returns the entry for a stack file, which need not exist.
@@ -66,10 +75,10 @@ func (t *Tree) Entry(file string) *Entry {
 	e := t.byFile[file]
 	if e == nil {
 		dir := filepath.Dir(file)
-		e = &Entry{Name: t.Runner.Name(dir), Dir: dir, File: file, Blueprint: filepath.Base(file) == config.BlueprintFile}
+		e = &Entry{Name: t.Locator.Name(dir), Dir: dir, File: file, Blueprint: filepath.Base(file) == config.BlueprintFile}
 		e.External = !filepath.IsLocal(e.Name)
 		if base := filepath.Base(file); !e.Blueprint && !slices.Contains(t.stackFiles(), base) {
-			e.Name = fsys.Rel(t.Runner.Dir, file) // a folder may hold several such
+			e.Name = fsys.Rel(t.Locator.Dir, file) // a folder may hold several such
 		}
 		t.byFile[file] = e
 	}
@@ -83,7 +92,7 @@ func (t *Tree) Load(ctx context.Context, entries []*Entry) {
 		e.loaded = true
 		return was || e.Blueprint
 	})
-	Each(pending, func(e *Entry) { e.Header, e.Err = t.Runner.Loader.Load(ctx, e.File) })
+	Each(pending, func(e *Entry) { e.Header, e.Err = t.Locator.Loader.Load(ctx, e.File) })
 	for _, e := range pending {
 		if e.Err != nil {
 			continue
@@ -95,8 +104,8 @@ func (t *Tree) Load(ctx context.Context, entries []*Entry) {
 			}
 		}
 		for _, d := range e.Header.Dependencies {
-			if !t.Runner.Loader.IsFile(d.File) {
-				_, err := t.Runner.Upstream(ctx, d)
+			if !t.Locator.Loader.IsFile(d.File) {
+				_, err := t.Locator.Upstream(ctx, d)
 				e.Err = cmp.Or(e.Err, err)
 			} else if upstream := t.Entry(d.File); !slices.Contains(e.upstreams, upstream) {
 				e.upstreams = append(e.upstreams, upstream)
@@ -171,7 +180,7 @@ func Graph(entries []*Entry) *graph.Graph[string] {
 func (t *Tree) AddIndirect(ctx context.Context, e *Entry, indirect []config.Dependency) bool {
 	before := len(e.upstreams)
 	for _, d := range indirect {
-		if !t.Runner.Loader.IsFile(d.File) {
+		if !t.Locator.Loader.IsFile(d.File) {
 			continue
 		}
 		if upstream := t.Entry(d.File); !slices.Contains(e.upstreams, upstream) && !slices.Contains(t.WithUpstreams(ctx, []*Entry{upstream}), e) {
@@ -202,7 +211,7 @@ func Stacks(entries []*Entry) []*Entry {
 
 // Parse checks the syntax of entries' own files, and evaluates nothing.
 func (t *Tree) Parse(entries []*Entry) {
-	Each(lists.Filter(entries, func(e *Entry) bool { return !e.loaded || e.Blueprint }), func(e *Entry) { e.Err = t.Runner.Loader.Check(e.File) })
+	Each(lists.Filter(entries, func(e *Entry) bool { return !e.loaded || e.Blueprint }), func(e *Entry) { e.Err = t.Locator.Loader.Check(e.File) })
 }
 
 // Hidden reports whether the entry lies in a hidden folder, other than one of generated stacks.

@@ -2,9 +2,7 @@ package view
 
 import (
 	"fmt"
-	"path/filepath"
 
-	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/move"
 )
 
@@ -21,7 +19,7 @@ func (s *Screen) Move(m *move.Move, mask func(string) string) {
 		if t.Workspace != "default" {
 			detail = "workspace " + t.Workspace + ", " + detail
 		}
-		row("state", "%s -> %s (%s)", stateLocation(t.From), stateLocation(t.To), detail)
+		row("state", "%s -> %s (%s)", t.From.Shown(), t.To.Shown(), detail)
 	}
 	for _, e := range m.Edits {
 		for _, line := range e.Lines() {
@@ -38,11 +36,4 @@ func (s *Screen) Move(m *move.Move, mask func(string) string) {
 	for _, problem := range m.Problems {
 		row("broken", "%s", problem)
 	}
-}
-
-func stateLocation(location string) string {
-	if filepath.IsAbs(location) {
-		return diag.Path(location)
-	}
-	return location
 }

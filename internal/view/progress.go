@@ -102,6 +102,10 @@ func (p *Progress) Event(e api.Event) {
 		if !s.Quiet {
 			p.say(e.Stack, e.Text)
 		}
+	case api.Debug:
+		if s.Debug {
+			p.say(e.Stack, s.paint(faint, e.Text))
+		}
 	case api.Warning:
 		if !s.Silent {
 			p.say(e.Stack, s.paint(yellow, "Warning: ")+e.Text)

@@ -150,7 +150,7 @@ func verdictOf(r *api.Result) verdict {
 	case has(api.Planned, api.Previewed, api.Deferred):
 		return pendingVerdict(r)
 	case has(api.Succeeded):
-		return verdict{name + " done in " + all, changeCounts(true, withStatus(r.Stacks, api.Succeeded)...), api.Succeeded}
+		return verdict{name + " done in " + plural(len(r.Stacks)-len(withStatus(r.Stacks, api.Skipped)), "stack"), changeCounts(true, withStatus(r.Stacks, api.Succeeded)...), api.Succeeded}
 	case has(api.Skipped):
 		return verdict{"Nothing to do", statusCounts(r.Stacks), api.Succeeded}
 	}

@@ -20,6 +20,8 @@ type Screen struct {
 	Terminal bool
 	// Quiet leaves out notices, and Silent warnings too.
 	Quiet, Silent bool
+	// Debug adds the reasons for which a slower way was taken.
+	Debug bool
 	// Bare prints the engine's lines without the stack's name.
 	Bare bool
 	// Env is the environment, which tells the CI system.

@@ -32,7 +32,7 @@ func (s *Spec) Code(parser *module.Parser, m *module.Module) Code {
 			code.Dirs = append(code.Dirs, fsys.Abs(m.Dir, call.Source))
 		}
 	}
-	for _, p := range s.reach() {
+	for _, p := range s.outwardPaths() {
 		switch full := filepath.Join(s.ModuleSource(), p); {
 		case IsState(filepath.Base(full)) || filepath.Base(p) == "..":
 		case fsys.IsDir(full):

@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/terrace-iac/terrace/internal/diag"
+	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/module"
 )
 
@@ -79,7 +80,7 @@ func (w *walker) walk(dir, prefix string, above []fs.FileInfo) error {
 }
 
 func (w *walker) wants(rel, name string) bool {
-	if name == CacheDir || IsState(name) || matchesAny(w.exclude, rel) {
+	if name == CacheDir || IsOwnName(name) || IsState(name) || matchesAny(w.exclude, rel) {
 		return false
 	}
 	if !strings.HasPrefix(name, ".") || name == LockFile || name == ".tflint.hcl" {
@@ -132,6 +133,9 @@ func (s *Spec) assemble(shallow bool) (content, error) {
 		return nil, fmt.Errorf("cannot copy the stack's files: %w", err)
 	}
 	for _, g := range s.Generate {
+		if rel, own := fsys.Below(s.StackDir, g.Path); own && shallow && g.IfExists != "error" {
+			g.Path = rel // it is written to the stack's folder, and copied from there
+		}
 		if err := c.generate(dir, g); err != nil {
 			return nil, err
 		}
@@ -162,29 +166,21 @@ func (c content) top(dir string, keep func(name string) bool) (map[string][]byte
 	return files, nil
 }
 
-// Sketch is what can be known of a working copy without making it.
-type Sketch struct {
-	Module *module.Module
-	// Assigned names the variables that the var-files which the engine loads by itself set.
-	Assigned []string
-}
-
-// Sketch reads the module as the engine would see it. It writes nothing.
-func (s *Spec) Sketch(parser *module.Parser) (*Sketch, error) {
+// ReadModule reads the module as the engine would see it, and writes nothing. assigned names the
+// variables that are set by the var-files which the engine loads by itself.
+func (s *Spec) ReadModule(parser *module.Parser) (m *module.Module, assigned []string, err error) {
 	c, err := s.assemble(true)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	m, err := s.load(parser, c)
-	if err != nil {
-		return nil, err
+	if m, err = s.load(parser, c); err != nil {
+		return nil, nil, err
 	}
-	sketch := &Sketch{Module: m}
 	varFiles, err := c.top(s.moduleDir(), isAutoVarFile)
 	for name, data := range varFiles {
-		sketch.Assigned = append(sketch.Assigned, assignedIn(name, data)...)
+		assigned = append(assigned, assignedIn(name, data)...)
 	}
-	return sketch, err
+	return m, assigned, err
 }
 
 func (s *Spec) load(parser *module.Parser, c content) (*module.Module, error) {

@@ -24,6 +24,8 @@ type Copy struct {
 	*Spec
 	files  map[string]stamps
 	unlock func()
+	// Lent is set if it is held by the terrace in whose hook this one runs.
+	Lent bool
 }
 
 // stamps tell whether a file's origin, or its copy, has changed.
@@ -43,7 +45,7 @@ func (c *Copy) Lend(env process.Env) process.Env {
 // Open takes the working copy, waiting for any other run that holds it.
 func (s *Spec) Open(ctx context.Context, env process.Env, waiting func(holder string)) (*Copy, error) {
 	if lent := env[lentVariable]; lent != "" && strings.Contains(lent, digest([]byte(fsys.Physical(s.Base())))) {
-		return &Copy{Spec: s, files: s.recallFiles(), unlock: func() {}}, nil
+		return &Copy{Spec: s, files: s.recallFiles(), unlock: func() {}, Lent: true}, nil
 	}
 	unlock, err := lock(ctx, s.Base(), waiting)
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,64 +16,9 @@ import (
 // A stack with no source is written to run in its own folder, with paths such as ../modules/vpc.
 // Its working copy therefore gets the surroundings that those paths name: copies of the modules
 // that it calls, so that path.module is what it would be in place, and links to everything else.
-
-// outward matches a relative path that starts by climbing, as far as it is constant.
-var outward = regexp.MustCompile(`(?:["'\s=]|\$\{path\.(?:module|root|cwd)\}/)((?:\./)?(?:\.\./)*\.\.(?:/[^"'\s$*?{\\]*|["']))`)
-
-// outwardPaths returns the paths that leave the folder of these files.
-func outwardPaths(texts ...[]byte) []string {
-	var paths []string
-	for _, text := range texts {
-		for _, match := range outward.FindAllSubmatch(text, -1) {
-			paths = append(paths, path.Clean(strings.TrimRight(string(match[1]), `"'`)))
-		}
-	}
-	return paths
-}
-
-// codeIn returns the text of the module files and var-files in a folder.
-func codeIn(dir string) [][]byte {
-	var texts [][]byte
-	entries, _ := os.ReadDir(dir) // a folder that is missing is the engine's to report
-	for _, entry := range entries {
-		if module.IsFile(entry.Name(), true) || isAutoVarFile(entry.Name()) {
-			text, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
-			texts = append(texts, text)
-		}
-	}
-	return texts
-}
-
-// reach returns the folders and files that the module's paths lead to, from the module, through
-// other modules too.
-func (s *Spec) reach() []string {
-	texts := codeIn(s.ModuleSource())
-	for _, g := range s.Generate {
-		texts = append(texts, []byte(g.Contents))
-	}
-	found := outwardPaths(texts...)
-	for i := 0; i < len(found) && i < maxReach; i++ {
-		for _, further := range outwardPaths(codeIn(filepath.Join(s.ModuleSource(), found[i]))...) {
-			if next := path.Join(found[i], further); !slices.Contains(found, next) {
-				found = append(found, next)
-			}
-		}
-	}
-	return found
-}
-
-const maxReach = 1000
-
-// climb returns how many folders up the stack's paths go.
-func (s *Spec) climb() int {
-	if s.climbed == 0 {
-		s.climbed = 1
-		for _, p := range s.reach() {
-			s.climbed = max(s.climbed, 1+strings.Count(p+"/", "../"))
-		}
-	}
-	return s.climbed - 1
-}
+//
+// To link all that is around the stack would need no reading of its strings. But then every working
+// copy would lead to every other, and a fileset() over the tree, which follows links, would not end.
 
 func (s *Spec) addNeighbours(c content, parser *module.Parser, m *module.Module) error {
 	dir := s.moduleDir()
@@ -100,7 +44,7 @@ func (s *Spec) addNeighbours(c content, parser *module.Parser, m *module.Module)
 			folders[folder] = true
 		}
 	}
-	for _, p := range s.reach() {
+	for _, p := range s.outwardPaths() {
 		from := filepath.Join(s.StackDir, p)
 		if _, err := os.Stat(from); err != nil {
 			// A path written for Terragrunt's cache starts three folders deeper.

@@ -8,11 +8,12 @@ import (
 	"github.com/terrace-iac/terrace/internal/fsys"
 )
 
-// A working copy remembers two things between runs. Losing either costs only a fresh copy or init.
+// A working copy remembers its files, its last init, and where the engine ran. Losing any costs only a fresh copy or init.
 const (
 	recordVersion = 1
 	filesRecord   = "files.json"
 	initRecord    = "init.json"
+	dirRecord     = "dir.json"
 )
 
 // Init describes the last init that succeeded.
@@ -20,6 +21,12 @@ type Init struct {
 	// Code and Backend are digests of what it installed, and of the backend that it set up, if any.
 	Code    string `json:"code"`
 	Backend string `json:"backend,omitempty"`
+	// Hooks is a digest of the hooks on init and of what they could read, if there are any.
+	Hooks string `json:"hooks,omitempty"`
+	// BackendFile is the BackendDigest that it left. Another means that someone else has run init.
+	BackendFile string `json:"backend_file,omitempty"`
+	// Reconfigured is the location that the user chose with init -reconfigure, whatever lay elsewhere.
+	Reconfigured string `json:"reconfigured,omitempty"`
 	// Location is where it pointed the backend, if that is known.
 	Location string `json:"location,omitempty"`
 	// BackendArgs are the -backend-config values of an init by hand.

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/terrace-iac/terrace/internal/config"
@@ -39,8 +40,17 @@ func (s *Spec) Base() string {
 	if s.DownloadDir == "" {
 		return filepath.Join(s.StackDir, CacheDir, "terrace")
 	}
-	// Stacks may share a download folder.
-	return filepath.Join(s.DownloadDir, "terrace-"+digest([]byte(s.StackDir))[:16])
+	return filepath.Join(s.DownloadDir, s.ownName())
+}
+
+// ownName names the stack's part of a folder that stacks may share.
+func (s *Spec) ownName() string { return "terrace-" + digest([]byte(s.StackDir))[:16] }
+
+var ownNames = regexp.MustCompile(`^terrace-[0-9a-f]{16}$`)
+
+// IsOwnName reports whether a folder is some stack's part of a shared one.
+func IsOwnName(name string) bool {
+	return strings.HasPrefix(name, "terrace-") && ownNames.MatchString(name)
 }
 
 // root is as deep as in Terragrunt's cache, so that paths which climb out of it still arrive.

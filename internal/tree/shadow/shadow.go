@@ -12,9 +12,11 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
-	"github.com/terrace-iac/terrace/internal/runner"
+	"github.com/terrace-iac/terrace/internal/stack"
+	"github.com/terrace-iac/terrace/internal/value"
 	"github.com/terrace-iac/terrace/internal/workdir"
 )
 
@@ -35,7 +37,7 @@ type Shadow struct {
 // New returns a shadow with no differences yet. top is the top of the repository or the tree.
 func New(top string) (*Shadow, error) {
 	// With the name of a working copy, no search for stacks enters it, wherever temporary folders are.
-	base := filepath.Join(os.TempDir(), "terrace-"+runner.Digest(rand.Text())[:16])
+	base := filepath.Join(os.TempDir(), "terrace-"+value.Digest(rand.Text())[:16])
 	if err := os.Mkdir(base, 0o700); err != nil {
 		return nil, err
 	}
@@ -80,14 +82,10 @@ func (s *Shadow) Shown(text string) string {
 	})
 }
 
-// Runner returns a silent runner like r for the shadow. The two share their secrets and identities.
-func (s *Shadow) Runner(r *runner.Runner, offline bool) *runner.Runner {
-	opts := r.Options
-	opts.Root, opts.Dir, opts.All, opts.Offline, opts.Emit = s.Path(r.Root), s.Path(r.Dir), true, offline, nil
-	opts.Source, opts.UpdateSources = "", false
-	like := runner.New(opts)
-	like.Secrets, like.AWS, like.Stores, like.Modules = r.Secrets, r.AWS, r.Stores, r.Modules
-	like.Loader.Secret, like.Loader.AWS, like.Loader.Moment = r.Secrets.Add, r.AWS, r.Loader.Moment
+// Scope returns that of a silent locator for the shadow, like one for the tree as it is.
+func (s *Shadow) Scope(like stack.Scope, effects config.Effects) stack.Scope {
+	like.Root, like.Dir, like.Many, like.Effects, like.Emit = s.Path(like.Root), s.Path(like.Dir), true, effects, nil
+	like.Source, like.UpdateSources = "", false
 	return like
 }
 

@@ -1,0 +1,160 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/terrace-iac/terrace/internal/api"
+	"github.com/terrace-iac/terrace/internal/config"
+	"github.com/terrace-iac/terrace/internal/engine"
+	"github.com/terrace-iac/terrace/internal/process"
+	"github.com/terrace-iac/terrace/internal/providers"
+	"github.com/terrace-iac/terrace/internal/value"
+	"github.com/terrace-iac/terrace/internal/workdir"
+)
+
+// needsBackend is false for commands that must work on a blank account.
+func needsBackend(args engine.Args) bool {
+	return args.Command() != "validate" && args.Command() != "test"
+}
+
+// wanted describes the init that the working copy needs now.
+func (j *Job) wanted(c *call) workdir.Init {
+	lock, _ := os.ReadFile(filepath.Join(j.copy.Dir(), workdir.LockFile))
+	code := []string{j.Engine.Path, j.r.Modules.InitDigest(c.module), string(lock), j.Spec.DataDir(c.env)}
+	for _, name := range c.module.InitVariables() {
+		code = append(code, c.env["TF_VAR_"+name])
+	}
+	want := workdir.Init{
+		Code:    value.Digest(code...),
+		Backend: value.Digest(j.State.Type, j.r.Portable(string(value.JSON(cty.ObjectVal(j.State.ForEngine().Settings))))),
+		Hooks:   j.initHooksDigest(),
+	}
+	if j.State.Known() { // init does not care about the workspace
+		want.Location = j.r.Portable(j.State.ForEngine().Location("", c.env).String())
+	}
+	return want
+}
+
+// initHooksDigest stands for the hooks on init, with the environment by which they may choose, say,
+// a workspace. It is "" if there are none.
+func (j *Job) initHooksDigest() string {
+	var texts []string
+	for _, h := range slices.Concat(j.hooks(config.BeforeHook, "init"), j.hooks(config.AfterHook, "init")) {
+		texts = append(texts, value.Digest(h.Execute...), h.Dir)
+	}
+	if len(texts) == 0 {
+		return ""
+	}
+	return value.Digest(append(texts, j.r.Environment().WithoutShell().List()...)...)
+}
+
+// ensureInit runs init if anything that it depends on has changed.
+func (j *Job) ensureInit(ctx context.Context, args engine.Args) error {
+	if !args.NeedsInit() {
+		return nil
+	}
+	j.initFor = args.Command()
+	c, err := j.prepare(ctx, engine.Args{"init"})
+	if err != nil {
+		return err
+	}
+	last, want := j.copy.RecallInit(), j.wanted(c)
+	sameHooks := last.Hooks == want.Hooks || j.copy.Lent // a terrace within a hook has another environment
+	sameBackend := last.Backend == want.Backend && j.Spec.BackendDigest(c.env) != ""
+	switch {
+	case last.Code == want.Code && sameHooks && (sameBackend || !needsBackend(args)):
+		return nil
+	case !j.r.NoAutoInit:
+		return j.autoInit(ctx, args)
+	case last.Code != "":
+		return nil // the engine will say if it minds
+	}
+	return errors.New("the stack needs init, and --no-auto-init is set: run `terrace init` first")
+}
+
+// autoInit is the init that terrace runs by itself before a command. Its chatter goes to the log.
+func (j *Job) autoInit(ctx context.Context, before engine.Args) error {
+	args := engine.Args{"init", "-input=false"}
+	for _, setting := range j.copy.RecallInit().BackendArgs {
+		args = append(args, "-backend-config="+setting)
+	}
+	if !needsBackend(before) {
+		args = engine.Args{"init", "-input=false", "-backend=false"}
+	}
+	return j.init(ctx, args, true)
+}
+
+func (j *Job) initByHand(ctx context.Context, args engine.Args) error {
+	if !needsBackend(args) || j.HasUnknown(config.PartBackend) {
+		args = args.Insert("-backend=false")
+	}
+	return j.init(ctx, args, false)
+}
+
+func (j *Job) init(ctx context.Context, args engine.Args, auto bool) error {
+	return j.withErrorRules(ctx, args, func() error {
+		return j.withHooks(ctx, "init", func() error {
+			c, err := j.prepare(ctx, args)
+			if err != nil {
+				return err
+			}
+			if auto {
+				log := j.stream(api.Log, nil)
+				defer log.flush()
+				c.hold = log
+			}
+			return j.invokeInit(ctx, c, args.Values("backend-config"))
+		})
+	})
+}
+
+func (j *Job) invokeInit(ctx context.Context, c *call, byHand []string) error {
+	last := j.copy.RecallInit()
+	all := c.fullArgs()
+	withBackend := all.Value("backend") != "false"
+	if withBackend {
+		cleanUp, err := j.addBackend(ctx, c, last)
+		defer cleanUp()
+		if err != nil {
+			return err
+		}
+	}
+	// An init that breaks off must not pass for the one before it.
+	if err := j.copy.SaveInit(workdir.Init{Location: last.Location, BackendArgs: last.BackendArgs, Reconfigured: last.Reconfigured}); err != nil {
+		return err
+	}
+	run := func(env process.Env) error {
+		with := *c
+		with.env = env
+		return j.invoke(ctx, &with)
+	}
+	key := ""
+	if all.Value("lockfile") != "readonly" && j.r.Modules.NeedsProviders(c.module) {
+		key = value.Digest(j.Engine.Path, j.r.Modules.ProviderDigest(c.module))
+	}
+	err := j.r.providers.Init(ctx, providers.Request{Dir: j.copy.Dir(), Env: c.env, Tofu: j.Engine.Tofu, Key: key, Upgrade: all.Has("upgrade")}, run)
+	if err != nil {
+		return err
+	}
+	done := j.wanted(c)
+	if done.BackendArgs = byHand; len(byHand) == 0 {
+		done.BackendArgs = last.BackendArgs
+	}
+	done.BackendFile, done.Reconfigured = j.Spec.BackendDigest(c.env), last.Reconfigured
+	if all.Has("reconfigure") {
+		done.Reconfigured = done.Location
+	}
+	if !withBackend {
+		done.Backend, done.Location = "", last.Location
+	}
+	if j.CopyLockFile {
+		err = j.copy.ReturnLockFile()
+	}
+	return errors.Join(err, j.copy.SaveInit(done))
+}

@@ -1,0 +1,217 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/hashicorp/go-version"
+
+	"github.com/terrace-iac/terrace/internal/api"
+	"github.com/terrace-iac/terrace/internal/config"
+	"github.com/terrace-iac/terrace/internal/engine"
+	"github.com/terrace-iac/terrace/internal/plan"
+	"github.com/terrace-iac/terrace/internal/process"
+	"github.com/terrace-iac/terrace/internal/stack"
+	"github.com/terrace-iac/terrace/internal/state"
+	"github.com/terrace-iac/terrace/internal/workdir"
+)
+
+// Options says how a job meets its surroundings.
+type Options struct {
+	// If Stdout is set, commands have the terminal for themselves. Otherwise their lines are events.
+	api.Terminal
+	// Emit replaces the Runner's.
+	Emit func(api.Event)
+	// Claim, if set, may refuse a state. It is asked once the hooks have run, before the engine plans
+	// or writes.
+	Claim func(context.Context, state.Location) error
+	// Quiet sends all but errors to the log.
+	Quiet bool
+}
+
+// Report is what has happened in a job.
+type Report struct {
+	Hooks []HookResult
+	// Retried and Ignored name the errors block's rule that last took effect.
+	Retried, Ignored string
+	// State is the one that the engine last planned or wrote. It is zero if it has done neither.
+	State stack.Address
+	// Before is that state as a plan found it, if PlanOptions asked for it.
+	Before *state.State
+	// Wrote is set once the engine has been started on a command that can change a state.
+	Wrote bool
+}
+
+// HadEffects reports whether the job ran something that can change anything: a hook, or an apply.
+func (r Report) HadEffects() bool { return r.Wrote || len(r.Hooks) > 0 }
+
+// Job is a stack with its working copy held and up to date. One goroutine uses it at a time.
+type Job struct {
+	*stack.Located
+	Report Report
+
+	r *Runner
+	// usual is the stack in its usual working copy, which Located need not be.
+	usual *stack.Located
+	opts  Options
+	copy  *workdir.Copy
+	// initFor is the command for which init runs unasked, and whose environment it shares.
+	initFor string
+	scanner *plan.Scanner
+	warned  map[string]bool
+}
+
+// Open takes a stack's working copy and brings it up to date. The caller must Close the job.
+func (r *Runner) Open(ctx context.Context, s *stack.Located, opts Options) (*Job, error) {
+	if err := r.Adopt(s); err != nil { // Terragrunt's cache is found through the usual copy
+		return nil, err
+	}
+	j := &Job{Located: s, usual: s, r: r, opts: opts, scanner: &plan.Scanner{}, warned: map[string]bool{}}
+	if r.copies == SecondCopies {
+		j.Located = inSecondCopy(s)
+	}
+	for _, input := range s.Inputs {
+		r.Secrets.Add(input.Value)
+	}
+	if err := j.checkVersion(ctx); err != nil {
+		return nil, err
+	}
+	var err error
+	j.copy, err = j.Spec.Open(ctx, r.Environment(), func(holder string) {
+		j.say(api.Notice, "Waiting for the working folder, which is held by "+holder+".")
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := j.setUp(ctx); err != nil {
+		j.Close()
+		return nil, err
+	}
+	return j, nil
+}
+
+// setUp fills the working copy.
+func (j *Job) setUp(ctx context.Context) error {
+	usual := j.usual
+	if left := j.rescueState(j.Spec.LastDir(), ""); left != nil { // by an engine that outlived its run
+		j.say(api.Warning, left.Error())
+	}
+	env, err := j.r.StackEnv(ctx, j.Dir)
+	if err != nil {
+		return err
+	}
+	if err := j.copy.KeepWorkspace(j.r.dataEnv(env, j.Config), usual.Spec, j.r.dataEnv(env, usual.Config)); err != nil {
+		return err
+	}
+	if err := j.sync(ctx); err != nil || usual == j.Located {
+		return err
+	}
+	return j.followInit(usual.Spec.RecallInit())
+}
+
+// dataEnv adds the variables that tell where a stack's data folder and workspace are.
+func (r *Runner) dataEnv(env process.Env, c *config.Config) process.Env {
+	return stack.WithExtraEnv(env, c, "init", "apply", r.Args.Command())
+}
+
+// Close releases the working copy.
+func (j *Job) Close() {
+	if j.Report.HadEffects() && !j.opts.Quiet {
+		j.r.noteRun(j)
+	}
+	j.copy.Close()
+}
+
+// Changes returns the changes that the engine last announced, and whether there was any, if only
+// to an output.
+func (j *Job) Changes() ([]api.Change, bool) {
+	return (&plan.Plan{Changes: j.scanner.Changes()}).Summary(), j.scanner.SawChanges()
+}
+
+func (j *Job) sync(ctx context.Context) error {
+	if j.HasHooks(config.ReadConfig) {
+		if err := j.runHooks(ctx, j.hooks(config.AfterHook, config.ReadConfig), config.ReadConfig, nil); err != nil {
+			return err
+		}
+	}
+	compare := func() (*workdir.Update, error) { return j.copy.Compare(j.r.Modules, j.State.Local()) }
+	update, err := compare()
+	if err != nil {
+		return err
+	}
+	if !update.Sources || !j.HasHooks(config.InitFromModule) {
+		return j.copy.Sync(update)
+	}
+	if err := os.MkdirAll(j.copy.Dir(), 0o755); err != nil {
+		return err
+	}
+	err = j.withHooks(ctx, config.InitFromModule, func() error {
+		if update, err = compare(); err != nil { // a hook may have written files
+			return err
+		}
+		return j.copy.Sync(update)
+	})
+	if err != nil { // so that the hooks run again
+		return errors.Join(err, j.copy.Invalidate())
+	}
+	return nil
+}
+
+func (j *Job) checkVersion(ctx context.Context) error {
+	if j.EngineConstraint == "" {
+		return nil
+	}
+	text, err := j.r.EngineVersion(ctx, j.Located)
+	if err != nil {
+		return err
+	}
+	v, err := version.NewVersion(text)
+	if err != nil {
+		return fmt.Errorf("the engine's version: %w", err)
+	}
+	if !version.MustConstraints(version.NewConstraint(j.EngineConstraint)).Check(v.Core()) {
+		return fmt.Errorf("%s is version %s, and terraform_version_constraint asks for %s", j.Engine.Name(), text, j.EngineConstraint)
+	}
+	return nil
+}
+
+func (j *Job) say(kind api.EventKind, text string) {
+	if j.opts.Quiet && (kind == api.Stdout || kind == api.StackStep) {
+		kind = api.Log
+	}
+	if j.opts.Emit == nil {
+		j.r.Say(j.Dir, kind, text)
+		return
+	}
+	j.opts.Emit(j.r.Event(j.Dir, kind, text))
+}
+
+func (j *Job) warnOnce(text string) {
+	if !j.warned[text] && !j.opts.Quiet {
+		j.warned[text] = true
+		j.say(api.Warning, text)
+	}
+}
+
+// Exec runs any program with the stack's environment and inputs.
+func (j *Job) Exec(ctx context.Context, argv []string, inWorkDir bool) error {
+	args, dir := engine.Args{"exec"}, j.Dir
+	if inWorkDir {
+		dir = j.copy.Dir()
+		if err := j.ensureInit(ctx, args); err != nil {
+			return err
+		}
+	}
+	return j.withHooks(ctx, args.Command(), func() error {
+		c, err := j.prepare(ctx, args)
+		if err != nil {
+			return err
+		}
+		return process.Run(ctx, process.Command{
+			Path: argv[0], Args: argv[1:], Dir: dir, Env: c.env.With(j.copy.Lend(c.env)),
+			Stdin: j.opts.Stdin, Stdout: j.opts.Stdout, Stderr: j.opts.Stderr,
+		})
+	})
+}

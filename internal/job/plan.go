@@ -1,0 +1,182 @@
+package job
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/terrace-iac/terrace/internal/api"
+	"github.com/terrace-iac/terrace/internal/config"
+	"github.com/terrace-iac/terrace/internal/engine"
+	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/module"
+	"github.com/terrace-iac/terrace/internal/plan"
+	"github.com/terrace-iac/terrace/internal/stack"
+	"github.com/terrace-iac/terrace/internal/workdir"
+)
+
+// PlanOptions says what a plan is for.
+type PlanOptions struct {
+	// JSON asks for the engine's own JSON of the plan, which costs a second call.
+	JSON bool
+	// State has the state from before the plan noted in the job's Report.
+	State bool
+	// Inapplicable says that the plan must leave no file behind, even where -out names one.
+	Inapplicable bool
+	// Exact says that no flag from the environment may change what the plan holds.
+	Exact bool
+	// MayBeUnread lets a plan file that an apply names go on to the engine, if it cannot be read.
+	MayBeUnread bool
+}
+
+// Plan is a stack's plan.
+type Plan struct {
+	*plan.Plan
+	// File is the saved plan. A preview has none.
+	File []byte
+	// Preview lists the references through which unknown values came in, if any did.
+	Preview []config.Use
+	// LockFile is the record of the providers with which the plan was made.
+	LockFile []byte
+	JSON     []byte
+	// Text is what the engine printed.
+	Text string
+	// ReadsOutside is set if it may have seen more than its inputs and its own resources.
+	ReadsOutside bool
+}
+
+// Plan plans a plan, an apply or a destroy, between the hooks of plan. With unknown inputs it makes
+// a preview, or fails with *stack.UnknownError. It returns nil if it failed and that is to be ignored.
+func (j *Job) Plan(ctx context.Context, args engine.Args, opts PlanOptions) (p *Plan, err error) {
+	err = j.attempt(ctx, args.AsPlan(), func() (err error) {
+		p, err = j.makePlan(ctx, args, opts)
+		return err
+	})
+	return p, err
+}
+
+func (j *Job) makePlan(ctx context.Context, args engine.Args, opts PlanOptions) (p *Plan, err error) {
+	p = &Plan{}
+	if opts.State { // before the plan reads it, so that a change in between makes the plan stale
+		if j.Report.Before, err = j.StateNow(ctx); err != nil {
+			return nil, err
+		}
+	}
+	c, err := j.prepare(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	previews := len(c.inputs.Unknown) > 0
+	if previews && len(j.Missing) > 0 {
+		return nil, j.r.NotApplied(j.Config)
+	}
+	if err := RemovePlanFile(j.Located, args); err != nil {
+		return nil, err
+	}
+	named, file := c.fullArgs().Value("out"), filepath.Join(j.copy.Base(), "tfplan")
+	defer os.Remove(file)
+	c.planInto(file, opts.Exact)
+	if err := j.planAndRead(ctx, c, p, file, opts.JSON); err != nil {
+		return nil, err
+	}
+	p.LockFile, _ = os.ReadFile(filepath.Join(j.copy.Dir(), workdir.LockFile))
+	p.ReadsOutside = c.module.ReadsOutside()
+	if previews || opts.Inapplicable {
+		return p, nil
+	}
+	if p.File, err = os.ReadFile(file); err != nil || named == "" {
+		return p, err
+	}
+	if err := os.WriteFile(fsys.Abs(j.copy.Dir(), named), p.File, 0o600); err != nil {
+		return nil, err
+	}
+	return p, j.markMocks(named)
+}
+
+// planInto turns a call into a plan that is saved in file. The plan of an apply takes the flags that
+// the environment has for the apply.
+func (c *call) planInto(file string, exact bool) {
+	inherited := c.args.FromEnvironment(c.env)
+	if exact {
+		inherited = inherited.Without(engine.PlanFlags...)
+	}
+	if c.args.Command() == "destroy" {
+		inherited[0] = "apply" // the command line asks to destroy already
+	}
+	c.args = append(c.args.AsPlan().Without("out", "detailed-exitcode"), "-input=false", "-out="+file)
+	c.env = c.args.ReplaceInEnvironment(c.env, inherited.AsPlan().Without("out", "detailed-exitcode")[1:])
+}
+
+// planAndRead runs a plan, with the working copy rewritten for as long as that takes if it is a preview.
+func (j *Job) planAndRead(ctx context.Context, c *call, p *Plan, file string, wantJSON bool) (err error) {
+	if len(c.inputs.Unknown) > 0 {
+		p.Preview = j.unknown("", slices.Sorted(maps.Keys(c.inputs.Unknown))...).Uses
+		restore, swapErr := j.swapInPreview(c)
+		if swapErr != nil {
+			return swapErr
+		}
+		defer func() { err = cmp.Or(restore(), err) }()
+	}
+	if err := j.invokePlan(ctx, c, p); err != nil {
+		return err
+	}
+	return j.readPlan(ctx, p, file, wantJSON)
+}
+
+// unknown returns the error for inputs that are not known.
+func (j *Job) unknown(what string, variables ...string) *stack.UnknownError {
+	u := &stack.UnknownError{What: what}
+	for _, name := range variables {
+		u.Uses = append(u.Uses, j.Inputs[name].Uses...)
+	}
+	if len(u.Uses) == 0 {
+		u.Uses = j.Uses
+	}
+	return u
+}
+
+// swapInPreview rewrites the working copy for the unknown inputs. It is the real plan's folder, so
+// every path is the same in both.
+func (j *Job) swapInPreview(c *call) (restore func() error, err error) {
+	if obstacle := j.r.Modules.Obstacle(c.module, c.inputs.Unknown); obstacle != nil {
+		return nil, j.unknown(obstacle.What, obstacle.Variable)
+	}
+	files, err := c.module.Preview(c.inputs.Unknown)
+	if err != nil {
+		return nil, err
+	}
+	return j.copy.Swap(files)
+}
+
+// savedNote is the engine's advice on how to apply a file that is terrace's own.
+var savedNote = regexp.MustCompile(`(?s)\n(?:\x1b\[\d+m)*(?:─+(?:\x1b\[\d+m)*\s+)?Saved the plan to:.*`)
+
+func (j *Job) invokePlan(ctx context.Context, c *call, p *Plan) error {
+	var text bytes.Buffer
+	c.hold = &text
+	err := j.invoke(ctx, c)
+	p.Text = savedNote.ReplaceAllString(text.String(), "")
+	if len(c.inputs.Unknown) > 0 {
+		p.Text = module.RestoreNames(p.Text)
+	}
+	if err == nil || errors.Is(err, errChanges) {
+		return nil
+	}
+	j.show(api.Log, p.Text)
+	if failed, ok := errors.AsType[*engine.Failure](err); ok && len(c.inputs.Unknown) > 0 {
+		if what, blocked := engine.UnknownBlocked(failed.Stderr); blocked {
+			return &stack.UnknownError{What: what, Uses: p.Preview}
+		}
+	}
+	return err
+}
+
+// Show prints a plan's text.
+func (j *Job) Show(p *Plan) { j.show(api.Stdout, strings.TrimLeft(p.Text, "\n")) }

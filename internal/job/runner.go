@@ -1,0 +1,55 @@
+// Package job runs the engine for one stack, in its working copy, with inputs, init, hooks and
+// retries. It also reads stacks' states, which may take all of that. It knows nothing of the order
+// of stacks.
+package job
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/memo"
+	"github.com/terrace-iac/terrace/internal/providers"
+	"github.com/terrace-iac/terrace/internal/stack"
+	"github.com/terrace-iac/terrace/internal/state"
+)
+
+// Runner opens the jobs of one run. It is safe for concurrent use.
+type Runner struct {
+	*stack.Locator
+	copies    Copies
+	providers *providers.Cache // nil for none
+
+	// states holds a stack's state until a job of that stack may have changed it, or until ForgetStates.
+	states memo.Map[stateKey, *state.State]
+	// adopted notes, for the run, the stacks whose states were looked for in Terragrunt's cache.
+	adopted memo.Map[string, bool]
+
+	mu sync.Mutex
+	// lastRun has each stack as its engine last found it, after its hooks; by stack file.
+	lastRun map[string]*stack.Located
+	// upToDate has the stacks whose states come from all of their modules as they are now.
+	upToDate map[string]bool
+}
+
+// Copies says in which of a stack's working copies jobs run.
+type Copies int
+
+// The working copies.
+const (
+	UsualCopies Copies = iota
+	// SecondCopies are for a run that changes nothing, and is not to wait for one that does.
+	SecondCopies
+)
+
+// NewRunner touches nothing yet.
+func NewRunner(l *stack.Locator, copies Copies) *Runner {
+	r := &Runner{Locator: l, copies: copies, lastRun: map[string]*stack.Located{}, upToDate: map[string]bool{}}
+	if cache, err := os.UserCacheDir(); !l.NoProviderCache && (err == nil || l.ProviderCacheDir != "") {
+		dir := cmp.Or(l.ProviderCacheDir, filepath.Join(cache, "terrace", "providers"))
+		r.providers = &providers.Cache{Dir: fsys.Abs(l.Dir, dir)}
+	}
+	return r
+}

@@ -1,0 +1,33 @@
+package run
+
+import (
+	"context"
+	"sync"
+
+	"github.com/terrace-iac/terrace/internal/api"
+	"github.com/terrace-iac/terrace/internal/config"
+	"github.com/terrace-iac/terrace/internal/lists"
+	"github.com/terrace-iac/terrace/internal/orphan"
+	"github.com/terrace-iac/terrace/internal/tree"
+)
+
+// warnOfOrphans looks for states that have lost their stacks. wait returns once it has reported them.
+func (r *Run) warnOfOrphans(ctx context.Context) (wait func()) {
+	headers := lists.Map(r.Stacks.Active(), func(n *Node) *config.Header { return n.Header })
+	var (
+		orphans []orphan.Orphan
+		err     error
+		search  sync.WaitGroup
+	)
+	// A tree of its own, on the locator that has outlined the run's stacks already.
+	search.Go(func() { orphans, err = orphan.FindBeside(ctx, tree.New(r.Tree.Project, r.Runner.Locator), headers) })
+	return func() {
+		search.Wait()
+		for _, o := range orphans {
+			r.Say(nil, api.Warning, "%s", o.Message())
+		}
+		if err != nil && ctx.Err() == nil {
+			r.Say(nil, api.Warning, "The search for states without a stack is incomplete: %v", err)
+		}
+	}
+}
