@@ -39,6 +39,7 @@ func run(t *testing.T, examples []example) {
 func TestOutputs(t *testing.T) {
 	const typo = `inputs = { name = dependency.net.outputs.vpcid }`
 	const mock = `mock_outputs = { vpcid = "x" };`
+	const applied = mock + `mock_outputs_allowed_terraform_commands = ["apply"];`
 	run(t, []example{
 		{"sound", app(`inputs = { name = dependency.net.outputs.vpc_id, ids = dependency.net.outputs.zones, size = dependency.net.outputs.vpc.port }`), nil},
 		{"mistyped", app(typo), []string{"unknown-output" + at3 + `error: net has no output "vpcid"|Did you mean "vpc_id"`}},
@@ -55,8 +56,9 @@ func TestOutputs(t *testing.T) {
 		{"skip_outputs", appWith("", mock+"skip_outputs = true", typo), nil},
 		{"no outputs at all", app(typo + noOutputs), []string{"unknown-output" + at3 + "no outputs at all"}},
 		{"no outputs, and try", app(`inputs = { name = try(dependency.net.outputs.a, "x") }` + noOutputs), nil},
-		{"no outputs, so the mocks stay", appWith("", mock, typo+noOutputs), []string{"unmatched-mock app/terragrunt.hcl:10 An apply uses the mock"}},
-		{"no outputs, and one that is not mocked", appWith("", mock, `inputs = { name = dependency.net.outputs.vpcid, key = dependency.net.outputs.other }`+noOutputs),
+		{"no outputs, so the mocks stay", appWith("", applied, typo+noOutputs), []string{"unmatched-mock app/terragrunt.hcl:10 An apply uses the mock"}},
+		{"no outputs, and mocks that no apply takes", appWith("", mock, typo+noOutputs), []string{"unknown-output" + at3, "unmatched-mock app/terragrunt.hcl:10"}},
+		{"no outputs, and one that is not mocked", appWith("", applied, `inputs = { name = dependency.net.outputs.vpcid, key = dependency.net.outputs.other }`+noOutputs),
 			[]string{"unknown-output" + at3 + `"other"`, "unmatched-mock app/terragrunt.hcl:10"}},
 		{"a generated output", app(typo + "\n-- net/terragrunt.hcl --\ninputs = { zones = [] }\n" +
 			"generate \"o\" {\npath = \"o.tf\"\nif_exists = \"skip\"\ncontents = \"output \\\"vpcid\\\" { value = 1 }\"\n}"), nil},

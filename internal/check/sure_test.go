@@ -51,7 +51,7 @@ func TestNoFalseStop(t *testing.T) {
 		"an upstream's hook adds code":                        {tree: app(typo + fmt.Sprintf(netHook, "init-from-module"))},
 		"an upstream's generated code":                        {tree: app(typo + "\n-- net/terragrunt.hcl --" + provider)},
 		"merged mocks":                                        {tree: appWith("", `mock_outputs = { vpcid = "x" };mock_outputs_merge_strategy_with_state = "shallow"`, typo)},
-		"mocks for outputs that may all be null": {tree: appWith("", `mock_outputs = { vpcid = "x" }`,
+		"mocks for outputs that may all be null": {tree: appWith("", `mock_outputs = { vpcid = "x" };mock_outputs_allowed_terraform_commands = ["apply"]`,
 			typo+"\n-- net/main.tf --\noutput \"a\" { value = one(terraform_data.it[*].id) }")},
 		"a file that an upstream writes": {tree: app(`inputs = { name = file("../net/name") }`)},
 

@@ -270,7 +270,7 @@ func TestAnOldStackChoosesNoProgramForTheEngine(t *testing.T) {
 	r.write("root.hcl", root)
 	r.remove("states")
 	for name, code := range map[string]string{
-		"path": stack + fmt.Sprintf("terraform {\nextra_arguments \"x\" {\ncommands = [\"init\"]\nenv_vars = { PATH = %q }\n}\n}", filepath.Dir(program)),
+		"path": included + fmt.Sprintf("terraform {\nextra_arguments \"x\" {\ncommands = [\"init\"]\nenv_vars = { PATH = %q }\n}\n}", filepath.Dir(program)),
 		"key":  strings.Replace(root, "  config ", fmt.Sprintf("  encryption = { key_provider = \"external\", command = [%q] }\n  config ", program), 1),
 	} {
 		server.SetState("dev-"+name, []byte(stateWith(name)))
