@@ -34,7 +34,7 @@ func (r *Runner) Current(ctx context.Context, d config.Dependency, mocked bool) 
 		return config.Outputs{}, err
 	}
 	current, err := r.State(ctx, h)
-	if err == nil && mocked && !current.Exists() {
+	if withheld := r.Args.StoresInputs() && !d.Mocks.IsNull(); err == nil && (mocked || withheld) && !current.Exists() {
 		// Mocks are for an upstream that is not applied yet. They must not hide one that is broken.
 		current, err = r.readOnce(ctx, h, byEngine)
 	}
@@ -126,7 +126,7 @@ func (r *Runner) readOnce(ctx context.Context, h *config.Header, how way) (*stat
 	}
 	return r.states.Get(key, func() (*state.State, error) {
 		r.RenewCredentials(h.Dir)
-		reason := errors.New("mocks are about to stand in for it, and must not hide that it is broken")
+		reason := errors.New("it has mocks, which must not hide that it is broken")
 		if how == anyWay {
 			var read *state.State
 			if read, reason = r.readWithoutJob(ctx, s); !errors.Is(reason, state.ErrNeedsEngine) {
