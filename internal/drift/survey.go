@@ -188,7 +188,7 @@ func (s *survey) reportStack(result *api.StackResult, n *run.Node, findings []Fi
 }
 
 func publicFinding(f Finding, remedies []api.Remedy) api.Finding {
-	public := api.Finding{Address: f.Address, Class: api.DriftClass(f.Class), Detail: f.Detail, Remedies: remedies}
+	public := api.Finding{Address: f.Address, Class: f.Class, Detail: f.Detail, Remedies: remedies}
 	for _, a := range f.Attributes {
 		public.Attributes = append(public.Attributes, api.Attribute{Path: a.Path, Before: a.Before, After: a.After})
 	}

@@ -64,19 +64,19 @@ func (s store) holds(link string) bool {
 // hash returns the hash by which lock files know a package, or "" if it is unusable. It reads the
 // files only if they do not look as they did the last time.
 func (s store) hash(dir string) string {
-	look := appearance(dir)
-	if look == "" {
+	stamp := appearance(dir)
+	if stamp == "" {
 		return ""
 	}
-	hash, _ := s.hashes.Get(dir+look, func() (string, error) {
+	hash, _ := s.hashes.Get(dir+stamp, func() (string, error) {
 		if s.home != "" {
 			record, _ := os.ReadFile(s.recordPath(dir))
-			if hash, ok := strings.CutPrefix(string(record), look); ok {
+			if hash, ok := strings.CutPrefix(string(record), stamp); ok {
 				return hash, nil
 			}
 		}
 		hash := readHash(dir)
-		s.record(dir, look, hash)
+		s.record(dir, stamp, hash)
 		return hash, nil
 	})
 	return hash
@@ -84,15 +84,15 @@ func (s store) hash(dir string) string {
 
 // audit reads a package in full, and reports whether it is not what it was taken for.
 func (s store) audit(pkg stored) (damaged bool) {
-	look, hash := appearance(pkg.dir), readHash(pkg.dir)
-	s.record(pkg.dir, look, hash)
-	s.hashes.Forget(pkg.dir + look)
+	stamp, hash := appearance(pkg.dir), readHash(pkg.dir)
+	s.record(pkg.dir, stamp, hash)
+	s.hashes.Forget(pkg.dir + stamp)
 	return hash != pkg.hash
 }
 
-func (s store) record(dir, look, hash string) {
+func (s store) record(dir, stamp, hash string) {
 	if s.home != "" {
-		_ = fsys.Replace(s.recordPath(dir), []byte(look+hash), 0o644)
+		_ = fsys.Replace(s.recordPath(dir), []byte(stamp+hash), 0o644)
 	}
 }
 
@@ -174,9 +174,9 @@ func (s store) put(ctx context.Context, dir, target, hash string) bool {
 	defer sweep()
 	_ = os.Rename(target, beside("old"))
 	move := func(from string) bool {
-		look := appearance(from)
-		s.record(target, look, hash)
-		s.hashes.Forget(target + look)
+		stamp := appearance(from)
+		s.record(target, stamp, hash)
+		s.hashes.Forget(target + stamp)
 		return os.Rename(from, target) == nil
 	}
 	// A rename cannot cross file systems.
