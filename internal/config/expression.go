@@ -130,7 +130,7 @@ func MayPassLater(err error) bool { return cameFrom(err, func(string) bool { ret
 // FailedToRead reports whether err came only from functions that read a file or run a command. What
 // they look for may be an upstream's to write.
 func FailedToRead(err error) bool {
-	readers := []string{"read_terragrunt_config", "read_tfvars_file", "sops_decrypt_file", "run_cmd"}
+	readers := []string{"read_terragrunt_config", "read_tfvars_file", "sops_decrypt_file", "run_cmd", "find_in_parent_folders"}
 	return cameFrom(err, func(name string) bool {
 		return slices.Contains(readers, name) || slices.Contains(funcs.FileNames(), name)
 	})

@@ -183,15 +183,17 @@ func (l *Loader) ResolveEarly(ctx context.Context, s *Header) (*Config, error) {
 }
 
 // FileIn returns the stack file that a path stands for: itself, or the one in that folder.
-func (l *Loader) FileIn(path string) string {
+func (l *Loader) FileIn(path string) string { return l.fileIn(&l.first, path) }
+
+func (l *Loader) fileIn(cache *Cache, path string) string {
 	path = l.canonical(path)
 	native := filepath.Join(path, StackFile)
 	switch {
-	case l.IsFile(native):
+	case cache.isFile(native):
 		return native
-	case l.IsFile(native + ".json"):
+	case cache.isFile(native + ".json"):
 		return native + ".json"
-	case l.IsFile(path):
+	case cache.isFile(path):
 		return path
 	}
 	return native

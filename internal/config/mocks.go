@@ -42,7 +42,8 @@ func (m mockRules) allow(args engine.Args) bool {
 	case !m.present:
 		return false
 	case len(m.commands) > 0:
-		return slices.Contains(m.commands, args.Command())
+		return slices.Contains(m.commands, args.Command()) ||
+			(args.Command() == "apply" && args.Destroys() && slices.Contains(m.commands, "destroy"))
 	}
 	return m.merge != "" || !args.StoresInputs()
 }

@@ -31,7 +31,7 @@ func (f *frame) readConfig(args []cty.Value) (cty.Value, error) {
 	}
 	path := fsys.Abs(f.dir, args[0].AsString())
 	if f.opts.Cache.kind(path) == folder {
-		path = f.loader.FileIn(path)
+		path = f.loader.fileIn(f.opts.Cache, path)
 	}
 	if f.opts.Cache.isFile(path) {
 		return f.read(path)

@@ -15,11 +15,13 @@ type Lookup struct {
 	Message string
 }
 
+const modules = `(?:module\.[^.\[\s]+(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\])?\.)*`
+
 var (
 	diagnosticStart = regexp.MustCompile(`(?m)^(?:Error|Warning): `)
 	failedSource    = regexp.MustCompile(`(?m)` + strings.Join([]string{
-		`^\s*with ((?:module\..+\.)?data\..+),$`,
-		`^Error: ((?:module\..+\.)?data\..+): Unable to read remote state`,
+		`^\s*with (` + modules + `data\..+),$`,
+		`^Error: (` + modules + `data\..+): Unable to read remote state`,
 		`│ (data\.terraform_remote_state\..+)\.outputs is object with`, // it lacks an output
 	}, "|"))
 	missingFile = regexp.MustCompile(`no file exists at "([^"]+)"|Given variables file (.+?) does not exist|failed: open (.+?): no such file`)

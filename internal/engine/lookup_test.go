@@ -14,6 +14,7 @@ func TestFailedLookup(t *testing.T) {
 	const remote = "data.terraform_remote_state.a"
 	const warning, wrong = "Warning: Deprecated\n\n  with data.x.old,\n\n", "Error: Unsupported argument\n\n  on main.tf line 2:\n\n"
 	for stderr, want := range map[string]string{
+		with("module.m.module.data.x.a"):    "",
 		with("data.x.a"):                    "data.x.a",
 		with(`module.m["k"].data.x.a[0]`):   `module.m["k"].data.x.a[0]`,
 		with("data.x.a") + with("data.x.b"): "data.x.a",

@@ -41,7 +41,7 @@ type Resumption struct {
 // no such run got as far as a change, and then all are left.
 func (r Resumption) Left(runs []*Run) (left []string, startOver bool, err error) {
 	last := r.lastRun(runs)
-	if last != nil && !slices.Equal(engine.Args(last.Command).AsPlan().OnlyPlanFlags(), r.Command.AsPlan().OnlyPlanFlags()) {
+	if last != nil && !samePlan(last.Command, r.Command) {
 		return nil, false, fmt.Errorf("--resume: the last run here was `%s`, which this one cannot continue: give the same command and flags",
 			strings.Join(last.Command, " "))
 	}
@@ -53,6 +53,12 @@ func (r Resumption) Left(runs []*Run) (left []string, startOver bool, err error)
 		unfinished[stack.Path] = !slices.Contains([]api.Status{api.Succeeded, api.Unchanged, api.Skipped}, api.Status(stack.Status))
 	}
 	return slices.DeleteFunc(slices.Clone(r.Chosen), func(path string) bool { return !unfinished[path] }), false, nil
+}
+
+// samePlan reports whether two commands plan the same, wherever each says that it destroys.
+func samePlan(a, b engine.Args) bool {
+	flags := func(args engine.Args) engine.Args { return args.AsPlan().OnlyPlanFlags().Without("destroy") }
+	return a.Destroys() == b.Destroys() && slices.Equal(flags(a), flags(b))
 }
 
 // mayStartOver allows all chosen stacks to run, unless that could be more than was asked for.

@@ -67,3 +67,11 @@ func TestWithoutValues(t *testing.T) {
 		}
 	}
 }
+
+func TestADestroyResumesInEitherSpelling(t *testing.T) {
+	for resumed, want := range map[string]bool{"destroy -target=x.a": true, "apply -target=x.a -destroy": true, "apply -target=x.a": false, "destroy": false} {
+		if got := samePlan(strings.Fields("apply -destroy -target=x.a"), strings.Fields(resumed)); got != want {
+			t.Errorf("%s: got %t", resumed, got)
+		}
+	}
+}

@@ -95,12 +95,14 @@ func Decide(r Stack, f Facts, allow Allow) Decision {
 	case f.FilesChanged:
 		return Decision{Replan, "its files have changed since the plan"}
 	case f.UpstreamChanged && !r.SelfContained:
-		return Decision{Replan, "its data sources or files may see what was applied upstream"}
+		return Decision{Replan, "its data sources, files or hooks may see what was applied upstream"}
+	case r.movedTo(f.Location) != "":
+		return Decision{Replan, "it was planned on another state"}
 	case idle:
 		return Decision{Step: Skip}
 	case f.Hooked:
 		return Decision{Replan, "a hook runs between its plan and its apply"}
-	case r.movedTo(f.Location) != "" || f.PathsMoved:
+	case f.PathsMoved:
 		return Decision{Replan, "its saved plan may lead to another state"}
 	}
 	return Decision{Step: Apply}

@@ -51,11 +51,32 @@ func onlyBound(now, bound map[string]string) map[string]string {
 // UnplannedFlags names the flags of an apply that would have made another plan.
 func UnplannedFlags(planned, apply engine.Args, ephemeral func(engine.Arg) bool) (changes []string) {
 	for _, arg := range apply.OnlyPlanFlags().Without("destroy", "refresh").Parse() {
-		if !slices.Contains(planned.Values(arg.Name), arg.Value) && !ephemeral(arg) {
+		was, now := planned.Values(arg.Name), apply.Values(arg.Name)
+		same := slices.Contains(was, arg.Value)
+		switch arg.Name {
+		case "refresh-only":
+			same = planned.Has(arg.Name) == apply.Has(arg.Name)
+		case "var":
+			same = lastAssignment(was, arg.Value) == lastAssignment(now, arg.Value)
+		case "target", "exclude", "replace": // a part of them would plan something else
+			same = same && !slices.ContainsFunc(was, func(address string) bool { return !slices.Contains(now, address) })
+		}
+		if !same && !ephemeral(arg) {
 			changes = append(changes, "it was not planned with this -"+arg.Name)
 		}
 	}
 	return changes
+}
+
+// lastAssignment returns the one that counts for the variable that like sets, or "".
+func lastAssignment(assignments []string, like string) string {
+	name, _, _ := strings.Cut(like, "=")
+	for _, assignment := range slices.Backward(assignments) {
+		if strings.HasPrefix(assignment, name+"=") {
+			return assignment
+		}
+	}
+	return ""
 }
 
 // StaleError is the stop for a plan that is out of date.

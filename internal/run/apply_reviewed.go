@@ -98,6 +98,9 @@ func (s *reviewedStack) gather(ctx context.Context, located *stack.Located) (f r
 	if s.review.Plan == nil {
 		return f, nil
 	}
+	if len(located.Hooks) == 0 { // else only Choose can tell
+		f.Location = s.run.Runner.Portable(located.State.Location.String())
+	}
 	asPlanned := located
 	if s.bundle != nil { // a stack file may depend on the command
 		opts := config.Options{Upstream: s.run.Runner.Current, Args: s.review.Args, Moment: s.review.Moment, Cache: t.Cache}

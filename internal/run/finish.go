@@ -96,6 +96,8 @@ func (end ending) code(cause, err error) int {
 		return api.ExitError
 	case err != nil || has(func(s api.Status) bool { return s == api.Stopped }):
 		return api.ExitStopped
+	case has(func(s api.Status) bool { return s == api.Blocked || s == api.Cancelled }):
+		return api.ExitError
 	case end.detailed && has(api.Status.Pending):
 		return api.ExitChanges
 	}

@@ -31,6 +31,7 @@ func TestExitCodes(t *testing.T) {
 		{"planned failed blocked", detailed, nil, nil, 1},
 		{"planned stopped", detailed, nil, nil, 3},
 		{"succeeded stopped blocked", plain, nil, nil, 3},
+		{"succeeded cancelled", plain, nil, nil, 1},
 		{"stopped failed", plain, nil, nil, 1},
 		{"planned", detailed, nil, broken, 1},
 		{"stopped", plain, nil, broken, 1},

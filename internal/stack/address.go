@@ -114,6 +114,9 @@ func declaredBackend(s *Located) (state.Backend, error) {
 	case (declared != nil && declared.Type == remote.Backend) || s.HasUnknown(config.PartGenerated) || s.Empty():
 		backend.Type = remote.Backend
 		maps.Copy(backend.Settings, remote.Settings)
+	case remote.Generate != nil && remote.Generate.IfExists == "skip":
+		return backend, diag.At(remote.Range, "The module has no such backend block", fmt.Sprintf(
+			"%s is there already, so if_exists = \"skip\" generates none, and these settings would go unused. Give it another path.", remote.Generate.Path))
 	default:
 		return backend, diag.At(remote.Range, "The module has no such backend block", fmt.Sprintf(
 			"remote_state only fills in a block, so these settings would go unused. "+

@@ -60,10 +60,18 @@ func ParseLocation(text string) (l Location) {
 	if filepath.IsAbs(text) {
 		return Location{Place: text}
 	}
-	text, l.Server, _ = strings.Cut(text, " (at ")
-	l.Place, l.Query, _ = strings.Cut(text, " (query ")
-	l.Server, l.Query = strings.TrimSuffix(l.Server, ")"), strings.TrimSuffix(l.Query, ")")
+	text, l.Server = cutNote(text, "at")
+	l.Place, l.Query = cutNote(text, "query")
 	return l
+}
+
+// cutNote takes a remark in brackets off the end of a text.
+func cutNote(text, word string) (rest, note string) {
+	start := strings.LastIndex(text, " ("+word+" ")
+	if start < 0 || !strings.HasSuffix(text, ")") {
+		return text, ""
+	}
+	return text[:start], text[start+len(word)+3 : len(text)-1]
 }
 
 // WorkspaceAt returns the workspace whose state the backend would keep at a location, if any.
@@ -73,6 +81,7 @@ func (c Backend) WorkspaceAt(location Location, env process.Env) (workspace stri
 	}
 	const wildcard = "any-workspace-at-all"
 	before, after, varies := strings.Cut(c.Location(wildcard, env).String(), wildcard)
+	varies = varies && c.Location(wildcard, env).Server == location.Server
 	workspace, starts := strings.CutPrefix(location.String(), before)
 	workspace, ends := strings.CutSuffix(workspace, after)
 	return workspace, varies && starts && ends && workspace != "" && !strings.ContainsAny(workspace, `/\`)

@@ -50,6 +50,8 @@ func TestWorkspaceAtKnowsTheStatesOfOthers(t *testing.T) {
 		{"s3", `bucket = "b", key = "k"`, "s3://b/k (at aws-us-gov)"},
 		{"s3", `bucket = "b", key = "k"`, "s3://b/env:/blue/deeper/k"},
 		{"s3", `bucket = "b", key = "k"`, "s3://b/env://k"},
+		{"consul", `path = "p"`, "consul://p-env:blue (at dc2)"},
+		{"azurerm", `storage_account_name = "a", container_name = "c", key = "k"`, "azurerm://a/c/kenv:blue (at china)"},
 		{"s3", `bucket = "b"`, ""},
 		{"gcs", `bucket = "b", prefix = "p"`, "gs://b/p/child/default.tfstate"},
 		{"http", `address = "https://example.com/a"`, "https://example.com/ab"},
