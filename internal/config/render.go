@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"maps"
 	"slices"
 
@@ -15,16 +14,24 @@ import (
 func (c *Config) Value() cty.Value { return cty.ObjectVal(c.document.members(c.locals)) }
 
 // Known reports whether all of the stack's settings and inputs are known.
-func (c *Config) Known() bool { return c.settings().IsWhollyKnown() }
+func (c *Config) Known() bool { return cty.ObjectVal(c.document.members(null)).IsWhollyKnown() }
 
 // Same reports whether two evaluations of a stack are wholly known, and equal.
 func (c *Config) Same(other *Config) bool {
-	a, b := c.settings(), other.settings()
-	return a.IsWhollyKnown() && b.IsWhollyKnown() && bytes.Equal(value.JSON(a), value.JSON(b))
+	a, known := c.SettingsJSON()
+	b, _ := other.SettingsJSON()
+	return known && a == b
 }
 
-// settings leaves out the locals, which may hold outputs that nothing uses.
-func (c *Config) settings() cty.Value { return value.Plain(cty.ObjectVal(c.document.members(null))) }
+// SettingsJSON returns all the settings with their secrets in clear, if all are known. It leaves out
+// the locals, which may hold outputs that nothing uses.
+func (c *Config) SettingsJSON() (text string, known bool) {
+	settings := value.Plain(cty.ObjectVal(c.document.members(null)))
+	if !settings.IsWhollyKnown() {
+		return "", false
+	}
+	return string(value.JSON(settings)), true
+}
 
 // members renders a whole file.
 func (b *block) members(locals cty.Value) map[string]cty.Value {

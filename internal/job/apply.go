@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
@@ -50,6 +52,19 @@ func (j *Job) ApplyChecked(ctx context.Context, args engine.Args, checker Checke
 		if err != nil {
 			return err
 		}
+		if choice.PlanHooks && j.HasBeforeHooks(command) && len(j.hooksOnlyOn(config.AfterHook, "plan", command)) > 0 {
+			// What follows a plan could undo what comes before the apply. So the hooks on plan get a plan of
+			// their own, and the one that counts is made within those on apply, as the engine would make it.
+			err := j.withHooks(ctx, "plan", func() error {
+				return j.withInit(ctx, args, func() error {
+					_, err := j.takePlan(ctx, args, choice)
+					return err
+				})
+			})
+			if choice.PlanHooks = false; err != nil {
+				return err
+			}
+		}
 		endPlan, err := j.beginPlanHooks(ctx, choice, command)
 		if err == nil {
 			err = j.withHooks(ctx, command, func() error { return j.checkAndApply(ctx, args, choice, checker, endPlan) })
@@ -81,13 +96,20 @@ func (j *Job) checkAndApply(ctx context.Context, args engine.Args, choice Choice
 		p, err = j.takePlan(ctx, args, choice)
 		return err
 	})
-	if err = endPlan(err); err != nil {
+	planned, locationErr := j.LocationNow(ctx, args.Command())
+	if err = endPlan(cmp.Or(err, locationErr)); err != nil {
 		return err
 	}
 	if apply, err := checker.Check(ctx, j, p); err != nil || !apply {
 		return err
 	}
 	j.r.RenewCredentials(j.Dir) // a person may have taken their time
+	if now, err := j.LocationNow(ctx, args.Command()); err != nil {
+		return err
+	} else if now != planned { // not every engine would refuse
+		return api.Stopf("its plan is for %s, but %s has been selected since\nIf a hook on plan chooses the workspace, let it fire on %s too.",
+			planned.Shown(), now.Shown(), args.Command())
+	}
 	return j.withInit(ctx, args, func() error {
 		if j.NamesSavedPlan(args) {
 			_, err := j.runEngine(ctx, args)

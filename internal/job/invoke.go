@@ -131,6 +131,9 @@ func (j *Job) watch(args engine.Args) func(string) {
 	if !args.NeedsInputs() {
 		return nil
 	}
+	if args.Applies() {
+		j.attempted, _ = j.Changes()
+	}
 	j.scanner = &plan.Scanner{}
 	return j.scanner.Line
 }

@@ -59,8 +59,10 @@ type Job struct {
 	copy  *workdir.Copy
 	// initFor is the command for which init runs unasked, and whose environment it shares.
 	initFor string
-	scanner *plan.Scanner
-	warned  map[string]bool
+	// scanner reads the command that runs, and attempted has the changes of the applies before it.
+	scanner   *plan.Scanner
+	attempted []api.Change
+	warned    map[string]bool
 }
 
 // Open takes a stack's working copy and brings it up to date. The caller must Close the job.
@@ -127,7 +129,8 @@ func (j *Job) Close() {
 // Changes returns the changes that the engine last announced, and whether there was any, if only
 // to an output.
 func (j *Job) Changes() ([]api.Change, bool) {
-	return (&plan.Plan{Changes: j.scanner.Changes()}).Summary(), j.scanner.SawChanges()
+	changes := plan.AcrossAttempts(j.attempted, (&plan.Plan{Changes: j.scanner.Changes()}).Summary())
+	return changes, len(changes) > 0 || j.scanner.SawChanges()
 }
 
 func (j *Job) sync(ctx context.Context) error {

@@ -135,15 +135,16 @@ func (j *Job) hooksOnlyOn(kind config.HookKind, command, not string) []config.Ho
 	return lists.Filter(j.hooks(kind, command), func(h config.Hook) bool { return !slices.Contains(h.Commands, not) })
 }
 
-// afterHooksBefore runs do where the engine would run a command, but for the hooks that fire on not. Of
-// the hooks after it only those run that clean up, with run_on_error: the others expect its results.
+// afterHooksBefore runs do where the engine would run a command, but for the hooks that fire on not. The
+// hooks after it run too, since they may clean up. They may fail, as the command has left no results.
 func (j *Job) afterHooksBefore(ctx context.Context, command, not string, do func() error) error {
 	err := j.runHooks(ctx, j.hooksOnlyOn(config.BeforeHook, command, not), command, nil)
 	if err == nil {
 		err = do()
 	}
-	cleanUp := lists.Filter(j.hooksOnlyOn(config.AfterHook, command, not), func(h config.Hook) bool { return h.RunOnError })
-	_ = j.runHooks(context.WithoutCancel(ctx), cleanUp, command, nil) // their stderr has been shown
+	for _, h := range j.hooksOnlyOn(config.AfterHook, command, not) {
+		_ = j.runHooks(context.WithoutCancel(ctx), []config.Hook{h}, command, err) // its stderr has been shown
+	}
 	return err
 }
 

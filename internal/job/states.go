@@ -61,6 +61,13 @@ func (r *Runner) NoteUpToDate(h *config.Header) {
 	r.upToDate[h.File] = true
 }
 
+// NoteIncomplete takes NoteUpToDate back, for an apply whose failure was ignored.
+func (r *Runner) NoteIncomplete(h *config.Header) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.upToDate, h.File)
+}
+
 // Declared names the outputs of a stack's module, if they can be told.
 func (r *Runner) Declared(ctx context.Context, h *config.Header) []string {
 	s := r.asLastRun(h)

@@ -79,6 +79,19 @@ func (p *Plan) Summary() []api.Change {
 	return list
 }
 
+// AcrossAttempts returns what an apply and its retry do together. The retry only finishes what the
+// first set out to do, so that one names the action.
+func AcrossAttempts(first, retry []api.Change) []api.Change {
+	if len(first) == 0 {
+		return retry
+	}
+	begun := map[string]bool{}
+	for _, c := range first {
+		begun[c.Address] = true
+	}
+	return slices.Concat(first, slices.DeleteFunc(slices.Clone(retry), func(c api.Change) bool { return begun[c.Address] }))
+}
+
 // drifted reports whether the refresh found more than moves.
 func (p *Plan) drifted() bool {
 	return slices.ContainsFunc(p.Drift, func(c Change) bool { return c.Action != Move })

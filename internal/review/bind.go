@@ -146,6 +146,20 @@ func (b *Binder) Values(s *stack.Located, args engine.Args) map[string]string {
 	return values
 }
 
+// Settings returns the digest for the field of that name.
+func (b *Binder) Settings(s *stack.Located, args engine.Args) string {
+	settings, known := s.SettingsJSON()
+	if !known {
+		return ""
+	}
+	texts := []string{b.l.Portable(settings)}
+	for _, file := range s.Outline().VarFiles(s.FullArgs(args)) { // also those that env_vars name
+		data, _ := os.ReadFile(file) // it need not be in every place
+		texts = append(texts, string(data))
+	}
+	return value.Digest(texts...)
+}
+
 // withoutEmpties reads an empty collection as null: providers plan the one and then report the other.
 func withoutEmpties(v cty.Value) cty.Value {
 	members, items := value.Members(v), value.Items(v)

@@ -19,7 +19,7 @@ func TestWithoutOwnWork(t *testing.T) {
 		if !maps.Equal(got.Code, want.Code) || !slices.Equal(got.Local, want.Local) || !maps.Equal(before.Code, code) {
 			t.Errorf("hooked %t: got %v and %v, from %v", hooked, got.Code, got.Local, before.Code)
 		}
-		if got.FilesChanged(after.Code) == hooked {
+		if got.FilesChanged(nil, after.Code) == hooked {
 			t.Errorf("edited code must count unless a hook ran; hooked %t: %q", hooked, got.CodeChanges(after.Code))
 		}
 	}

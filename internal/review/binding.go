@@ -21,7 +21,10 @@ type Binding struct {
 	Local []string `json:"local,omitempty"`
 	// Values maps inputs and settings to digests; to "" where the value was not known.
 	Values map[string]string `json:"values,omitempty"`
-	State  *StateVersion     `json:"state,omitempty"`
+	// Settings is a digest of all that the stack resolved to, to the letter, or "" if a part was not known.
+	// A difference costs only a new plan, so it takes in what Values leaves out.
+	Settings string        `json:"settings,omitempty"`
+	State    *StateVersion `json:"state,omitempty"`
 	// SelfContained is set if the plan saw nothing but its inputs and its own resources.
 	SelfContained bool `json:"self_contained,omitempty"`
 	// UpstreamStates, for any other plan, is a digest of the versions of all the states above it.
@@ -59,8 +62,14 @@ func (b Binding) CodeChanges(now map[string]string) []string {
 	return changes
 }
 
-// FilesChanged is CodeChanges in which any new file counts. It is for a check that costs only a new plan.
-func (b Binding) FilesChanged(now map[string]string) bool {
+// FilesChanged is CodeChanges in which any new file counts, and any that this checkout had at the start
+// of the apply. It is for a check that costs only a new plan.
+func (b Binding) FilesChanged(start, now map[string]string) bool {
+	for file, digest := range start {
+		if now[file] != digest {
+			return true
+		}
+	}
 	for file := range now {
 		if _, bound := b.Code[file]; !bound && !slices.Contains(b.Local, file) {
 			return true

@@ -19,6 +19,8 @@ type Facts struct {
 	FilesChanged bool
 	// ValueChanges names the inputs and settings that were known at the plan, and differ now.
 	ValueChanges []string
+	// SettingsChanged is set if anything in its stack file may have come out otherwise, however slightly.
+	SettingsChanged bool
 	// HasApplyHooks is set if any hook fires on the apply.
 	HasApplyHooks bool
 	// Hooked is set if a hook has run since the plan, or will before the engine applies.
@@ -94,6 +96,8 @@ func Decide(r Stack, f Facts, allow Allow) Decision {
 		return Decision{Replan, strings.Join(f.ValueChanges, "; ")}
 	case f.FilesChanged:
 		return Decision{Replan, "its files have changed since the plan"}
+	case f.SettingsChanged:
+		return Decision{Replan, "its settings are not quite those of the plan"}
 	case f.UpstreamChanged && !r.SelfContained:
 		return Decision{Replan, "its data sources, files or hooks may see what was applied upstream"}
 	case r.movedTo(f.Location) != "":

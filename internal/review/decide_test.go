@@ -86,6 +86,7 @@ func TestDecide(t *testing.T) {
 		"files":                       {planned, Facts{FilesChanged: true}, Allow{}, Replan, "files"},
 		"a hook before":               {planned, Facts{HasApplyHooks: true, Hooked: true}, Allow{}, Replan, "hook"},
 		"a hook only after":           {planned, Facts{HasApplyHooks: true}, Allow{}, Apply, ""},
+		"idle, with other settings":   {idle, Facts{SettingsChanged: true}, Allow{}, Replan, "settings"},
 		"idle, on another state":      {idle, Facts{Location: "s3://b/other"}, Allow{}, Replan, "another state"},
 		"another state":               {planned, Facts{Location: "s3://b/other"}, Allow{}, Replan, "another state"},
 		"paths":                       {planned, Facts{PathsMoved: true}, Allow{}, Replan, "another state"},

@@ -42,7 +42,7 @@ func (r *Run) applyConfirmed(ctx context.Context) (Outcomes, error) {
 		err = r.guardPlanned(planned, reviews, nil)
 	}
 	if err != nil || !planned.has(func(n *Node, o Outcome) bool {
-		return o.Status.Pending() || (o.Status != api.Skipped && n.outline != nil && n.outline.HasHooks(r.Args.Command()))
+		return o.Status.Pending() || (o.Status != api.Skipped && o.Reason != nothingToDestroy && n.outline != nil && n.outline.HasHooks(r.Args.Command()))
 	}) {
 		return planned, err
 	}

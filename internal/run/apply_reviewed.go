@@ -27,6 +27,8 @@ type reviewedApply struct {
 	allow  review.Allow
 	// appliedAbove has the stacks above which something may have been applied before this run.
 	appliedAbove map[*Node]bool
+	// codeAtStart has the files that each stack had in this checkout before anything was applied.
+	codeAtStart map[*Node]map[string]string
 }
 
 func newReviewedApply(ctx context.Context, r *Run, reviews map[*Node]review.Stack, b *bundle.Bundle) *reviewedApply {
@@ -88,6 +90,9 @@ func (a *reviewedApply) applyStack(ctx context.Context, t *Turn, ask func([]stri
 		}
 		return j.ApplyChecked(ctx, s.args, s)
 	})
+	if t.Ignored != "" {
+		a.run.Runner.NoteIncomplete(t.Header)
+	}
 	return errors.Join(err, s.noteEnd(ctx, err))
 }
 
@@ -112,12 +117,15 @@ func (s *reviewedStack) gather(ctx context.Context, located *stack.Located) (f r
 		return f, missing
 	}
 	f.ValueChanges, f.PathsMoved = s.review.ValueChanges(s.binder.Values(asPlanned, s.review.Args)), s.review.PathsMoved(located)
+	if s.review.Settings != "" || f.UpstreamChanged {
+		f.SettingsChanged = s.review.Settings == "" || s.review.Settings != s.binder.Settings(asPlanned, s.review.Args)
+	}
 	if f.UpstreamChanged {
 		now, err := s.binder.Code(asPlanned.Outline(), s.review.Args)
 		if err != nil {
 			return f, err
 		}
-		f.FilesChanged = s.review.FilesChanged(now.Code)
+		f.FilesChanged = s.review.FilesChanged(s.codeAtStart[t.Node], now.Code)
 	}
 	return f, nil
 }
@@ -149,7 +157,7 @@ func (s *reviewedStack) Choose(ctx context.Context, j *job.Job, hooked bool) (jo
 // Check holds a plan against the review, the guards and the policies, and asks if it goes beyond.
 func (s *reviewedStack) Check(ctx context.Context, j *job.Job, p *job.Plan) (bool, error) {
 	t := s.turn
-	t.notePlan(p.Plan)
+	t.noteAttempt(p.Plan)
 	t.Diff = strings.Trim(p.Text, "\n")
 	var beyond []string
 	if s.replanned != nil {

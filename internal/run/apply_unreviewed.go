@@ -47,7 +47,7 @@ func (u *unreviewed) Check(ctx context.Context, j *job.Job, p *job.Plan) (bool, 
 	if p.Plan == nil {
 		return true, nil
 	}
-	t.notePlan(p.Plan)
+	t.noteAttempt(p.Plan)
 	if j.Show(p); named {
 		if err := t.guardNamedPlan(ctx, j, p); err != nil {
 			return false, err

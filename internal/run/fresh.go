@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"maps"
 
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/lists"
@@ -13,6 +14,10 @@ import (
 
 // checkFresh holds every stack that is still to be applied against what it was planned from.
 func (a *reviewedApply) checkFresh(ctx context.Context) error {
+	a.codeAtStart = map[*Node]map[string]string{}
+	for _, n := range a.run.Stacks.Active() { // so that each check writes only to its own
+		a.codeAtStart[n] = map[string]string{}
+	}
 	return a.run.checkAll(func(n *Node) error {
 		reviewed := a.reviews[n]
 		if reviewed.Progress.Phase == review.Applied || reviewed.Code == nil {
@@ -30,6 +35,7 @@ func (a *reviewedApply) changesSincePlan(ctx context.Context, n *Node, reviewed 
 	r := a.run
 	if a.bundle == nil { // the rest is judged at the stack's turn, where a person can be asked
 		now, err := a.binder.Code(reviewed.Outline, reviewed.Args)
+		maps.Copy(a.codeAtStart[n], now.Code)
 		return review.Stale(reviewed, now), err
 	}
 	c, err := r.Runner.Loader.Resolve(ctx, n.Header, config.Options{Upstream: a.expected, Args: reviewed.Args, Moment: reviewed.Moment})
@@ -42,6 +48,7 @@ func (a *reviewedApply) changesSincePlan(ctx context.Context, n *Node, reviewed 
 		return a.blameEdit(n, reviewed, absent)
 	}
 	now, err := a.binder.Code(outline, reviewed.Args)
+	maps.Copy(a.codeAtStart[n], now.Code)
 	if err != nil || reviewed.Engine == "" || absent != nil || len(s.Unknowns) > 0 {
 		return review.Stale(reviewed, now), err
 	}

@@ -40,6 +40,11 @@ func (o *Outcome) notePlan(p *plan.Plan) {
 	o.Changes, o.OutputsChanged = p.Summary(), len(p.ChangedOutputs) > 0
 }
 
+// noteAttempt is notePlan for an apply, which may be a retry.
+func (o *Outcome) noteAttempt(p *plan.Plan) {
+	o.Changes, o.OutputsChanged = plan.AcrossAttempts(o.Changes, p.Summary()), o.OutputsChanged || len(p.ChangedOutputs) > 0
+}
+
 // fail records an error, with its first line as the reason.
 func (o *Outcome) fail(err error) {
 	o.Status, o.Error, o.Causes = api.Failed, err.Error(), nil

@@ -88,6 +88,7 @@ func (p *planner) bindPlanned(ctx context.Context, sp *stackPlan, before review.
 	}
 	bound := review.WithoutOwnWork(before, after, len(sp.job.Hooks) > 0)
 	bound.Values, bound.WayBack = p.binder.Values(s, args), review.WayBack(s)
+	bound.Settings = p.binder.Settings(s, p.run.reviewArgs(args, s))
 	bound.SelfContained = sp.plan != nil && !sp.plan.ReadsOutside && !s.HasHooksBefore("plan")
 	if p.into == nil { // within one run there is one engine, and its own check of the serial is enough
 		bound.Engine, bound.State = s.Engine.Name(), &review.StateVersion{Location: l.Portable(sp.job.State.Location.String())}

@@ -57,7 +57,7 @@ func (p *reporter) unfinished(req api.Request, chosen []*tree.Entry) ([]*tree.En
 // writingPhase returns the phase of the run's own command. If that can change a state, it enters the
 // run into the journal.
 func (r *Run) writingPhase(ctx context.Context) Phase {
-	phase, active := Phase{Name: r.Args.Command()}, r.Stacks.Active()
+	phase, active := Phase{Name: r.Args.Command(), Applies: r.Args.Applies()}, r.Stacks.Active()
 	if !r.Args.WritesState() || len(active) == 0 {
 		return phase
 	}

@@ -20,8 +20,8 @@ type Phase struct {
 	Name string
 	// Ordered keeps the order whatever the request says. Strict also lets every failure block.
 	Ordered, Strict bool
-	// Journal enters each outcome into the journal.
-	Journal bool
+	// Applies is set for the phase that applies. Journal enters each outcome into the journal.
+	Applies, Journal bool
 	// Done has the stacks that an earlier round of the phase has finished.
 	Done Outcomes
 }
@@ -85,8 +85,10 @@ func (r *Run) Walk(ctx context.Context, phase Phase, visit Visit) (Outcomes, err
 		switch done, isDone := phase.Done[n]; {
 		case isDone && done.blocks():
 			return errBlocks
-		case isDone || !r.Stacks.runs(n):
+		case isDone:
 			return nil
+		case !r.Stacks.runs(n):
+			return w.passOver(ctx, t)
 		}
 		return w.visit(ctx, t, visit)
 	})
@@ -124,6 +126,24 @@ func (w *walk) visit(ctx context.Context, t *Turn, visit Visit) error {
 	if t.job.HadEffects() {
 		w.run.effects.add(t.Node)
 	}
+	w.end(t.Node, t.Outcome)
+	return err
+}
+
+// passOver is the turn of a stack that does not run. An apply stops at one whose exclude block no longer
+// holds, now that the stacks above it have run: nothing has checked or planned it.
+func (w *walk) passOver(ctx context.Context, t *Turn) error {
+	r, command := w.run, w.run.Args.Command()
+	left, isLeft := r.Stacks.left[t.Node]
+	if !w.Applies || !t.UpstreamChanged || !isLeft || t.Header == nil || (left.Reason != excludedReason && !t.Header.Exclude.Covers(command)) {
+		return nil
+	}
+	c, err := r.Runner.Loader.Resolve(ctx, t.Header, config.Options{Upstream: r.Runner.Current, Args: r.Args, Cache: t.Cache})
+	if err != nil || c.Exclude.Covers(command) || c.HasUnknown(config.PartSettings) {
+		return nil //nolint:nilerr // an excluded stack need not evaluate
+	}
+	err = api.Stopf("it was excluded when the run began, and no longer is\nRun the command again to take it in.")
+	t.fail(err)
 	w.end(t.Node, t.Outcome)
 	return err
 }
