@@ -118,7 +118,7 @@ func TestPathsAreRewritten(t *testing.T) {
 	} {
 		for _, byHand := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s, by hand %t", name, byHand), func(t *testing.T) {
-				b := newBench(t, testkit.Engines(t)[0], sideOf(estate, 0))
+				b := newBench(t, testkit.IdleEngine(t), sideOf(estate, 0))
 				want := newBench(t, "", strings.ReplaceAll(sideOf(estate, 1), "-- live/net/", "-- live/core/my net/"))
 				for _, side := range []bench{b, want} {
 					for file, text := range side.files() {
@@ -156,7 +156,7 @@ func TestPathsAreRewritten(t *testing.T) {
 }
 
 func TestWhatCannotBeRewrittenIsNamed(t *testing.T) {
-	b := newBench(t, testkit.Engines(t)[0], `-- needs.hcl --
+	b := newBench(t, testkit.IdleEngine(t), `-- needs.hcl --
 dependency "net" { config_path = "../net" }
 -- dev/env.hcl --
 inputs = { env = "dev", token = sensitive("hunter2-dev") }
@@ -198,7 +198,7 @@ include { path = "../../needs.hcl" }
 }
 
 func TestBadFoldersAreRefused(t *testing.T) {
-	b := newBench(t, testkit.Engines(t)[0], `-- root.hcl --
+	b := newBench(t, testkit.IdleEngine(t), `-- root.hcl --
 remote_state {
   backend  = "local"
   generate = { path = "backend.tf", if_exists = "overwrite" }
@@ -232,7 +232,7 @@ remote_state {
 }
 
 func TestNewNamesStayText(t *testing.T) {
-	b := newBench(t, testkit.Engines(t)[0], "-- a/terragrunt.hcl --\n-- b/terragrunt.hcl --\ndependencies { paths = [\"../a\"] }\n")
+	b := newBench(t, testkit.IdleEngine(t), "-- a/terragrunt.hcl --\n-- b/terragrunt.hcl --\ndependencies { paths = [\"../a\"] }\n")
 	b.move("a", `é "${x}" %{y}`)
 	b.wantIn("b/terragrunt.hcl", `"../é \"$${x}\" %%{y}"`)
 }

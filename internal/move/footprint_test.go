@@ -28,7 +28,7 @@ func TestNoReferenceEscapesTheComparison(t *testing.T) {
 		"its upstream": {`dependency "u" { config_path = "../user" }` + "\n" + `inputs = { x = dependency.u.inputs.found }`, "x changes from true to false"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := newBench(t, testkit.Engines(t)[0], `-- net/terragrunt.hcl --
+			b := newBench(t, testkit.IdleEngine(t), `-- net/terragrunt.hcl --
 inputs = { x = 1 }
 -- net/a.tfvars --
 -- user/terragrunt.hcl --
@@ -55,7 +55,7 @@ dependencies { paths = ["net"] }
 }
 
 func TestAStackOutOfReachIsEvaluatedOnce(t *testing.T) {
-	b := newBench(t, testkit.Engines(t)[0], "-- net/terragrunt.hcl --\n-- other/terragrunt.hcl --\n")
+	b := newBench(t, testkit.IdleEngine(t), "-- net/terragrunt.hcl --\n-- other/terragrunt.hcl --\n")
 	m, err := b.prepare("net", "lan")
 	b.must(err)
 	if parsed := m.worlds.after.offline.Loader.Parses(); parsed > 0 {

@@ -186,7 +186,7 @@ func TestAStateThatStaysTakesNoEngine(t *testing.T) {
 	server := httpstate.Start(t)
 	server.SetState("old", []byte(stateOf("vpc-1", 7)))
 	server.Lock("old", "1234", "ci@runner") // any engine call that locks would fail
-	b := newBench(t, testkit.Engines(t)[0], strings.Replace(httpTree(server.URL), "path_relative_to_include()", "basename(get_terragrunt_dir())", 1))
+	b := newBench(t, testkit.IdleEngine(t), strings.Replace(httpTree(server.URL), "path_relative_to_include()", "basename(get_terragrunt_dir())", 1))
 	if m := b.move("old", "deep/old"); len(m.Transfers) > 0 || string(server.State("old")) != stateOf("vpc-1", 7) {
 		t.Errorf("the state was touched: %s", server.State("old"))
 	}

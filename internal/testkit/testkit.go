@@ -15,9 +15,12 @@ import (
 )
 
 // Engines returns the names of the engines on PATH, or those in TERRACE_TEST_ENGINES.
-// Without any, the test fails.
+// Without any, the test fails. With -short, it is skipped.
 func Engines(t testing.TB) []string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("this test starts an engine, and -short starts none")
+	}
 	if chosen := strings.Fields(os.Getenv("TERRACE_TEST_ENGINES")); len(chosen) > 0 {
 		return chosen
 	}
@@ -42,6 +45,22 @@ func EachEngine(t *testing.T, test func(t *testing.T, engine string)) {
 			test(t, engine)
 		})
 	}
+}
+
+// IdleEngine returns the path of an engine for a test that needs one to be found, and never started.
+// If it is started, the test fails.
+func IdleEngine(t testing.TB) string {
+	t.Helper()
+	program := filepath.Join(t.TempDir(), "tofu")
+	if err := os.WriteFile(program, []byte("#!/bin/sh\necho \"$*\" >>\"$0.calls\"\nexit 1\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if calls, err := os.ReadFile(program + ".calls"); err == nil {
+			t.Errorf("the engine was started with:\n%s", calls)
+		}
+	})
+	return program
 }
 
 // Env returns this process's environment without the user's settings for the engine, terrace, git
