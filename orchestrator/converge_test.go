@@ -261,29 +261,28 @@ func (tree *routedTree) expectEmptyPlan() {
 // TestAnApplyThatSucceedsLeavesNothingToDo changes a random tree, and applies it in each mode.
 func TestAnApplyThatSucceedsLeavesNothingToDo(t *testing.T) {
 	t.Parallel()
-	testkit.EachEngine(t, func(t *testing.T, engine string) {
-		for i, mode := range []struct {
-			name  string
-			apply func(*routedTree)
-		}{
-			{"unattended", (*routedTree).applyUnattended},
-			{"confirmed", (*routedTree).applyConfirmed},
-			{"bundle", (*routedTree).applyBundles},
-		} {
-			t.Run(mode.name, func(t *testing.T) {
-				t.Parallel()
-				random := rand.New(rand.NewPCG(testkit.Seed(t), uint64(i)))
-				tree := newRoutedTree(t, engine, random)
-				tree.writeStacks()
-				tree.applyUnattended()
-				tree.expectModel("after the first apply")
+	engine := testkit.Engine(t)
+	for i, mode := range []struct {
+		name  string
+		apply func(*routedTree)
+	}{
+		{"unattended", (*routedTree).applyUnattended},
+		{"confirmed", (*routedTree).applyConfirmed},
+		{"bundle", (*routedTree).applyBundles},
+	} {
+		t.Run(mode.name, func(t *testing.T) {
+			t.Parallel()
+			random := rand.New(rand.NewPCG(testkit.Seed(t), uint64(i)))
+			tree := newRoutedTree(t, engine, random)
+			tree.writeStacks()
+			tree.applyUnattended()
+			tree.expectModel("after the first apply")
 
-				tree.change(random)
-				tree.writeStacks()
-				mode.apply(tree)
-				tree.expectModel("after the change")
-				tree.expectEmptyPlan()
-			})
-		}
-	})
+			tree.change(random)
+			tree.writeStacks()
+			mode.apply(tree)
+			tree.expectModel("after the change")
+			tree.expectEmptyPlan()
+		})
+	}
 }

@@ -80,7 +80,7 @@ func newCIEstate(t *testing.T, program, system, folder string, files fs.FS) *ciE
 	own, _ := exec.LookPath("terrace") // the test's own program, which jobs must not find
 	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return dir == filepath.Dir(own) })
 	e.env = testkit.Env().With(process.Env{
-		"HOME": e.home, "XDG_CACHE_HOME": filepath.Join(e.home, "cache"), "TG_TF_PATH": testkit.Engines(t)[0],
+		"HOME": e.home, "XDG_CACHE_HOME": filepath.Join(e.home, "cache"), "TG_TF_PATH": testkit.Engine(t),
 		"PATH": strings.Join(append([]string{filepath.Join(e.home, "bin")}, path...), ":"),
 	})
 	delete(e.env, "VPC_CIDR")

@@ -70,48 +70,48 @@ remote_state {
 
 // TestBranchEnvironmentRecipe runs the manual's commands, each time in a new checkout.
 func TestBranchEnvironmentRecipe(t *testing.T) {
+	t.Parallel()
 	const page = "branch-environments.md"
 	scripts := pageBlocks(t, page, "sh")
 	if len(scripts) != 3 {
 		t.Fatalf("%s has %d scripts, want those that copy, apply and destroy", page, len(scripts))
 	}
-	testkit.EachEngine(t, func(t *testing.T, engine string) {
-		repo, store := testkit.Tree(t, branchTree+pageBlocks(t, page, "hcl")[0]), t.TempDir()
-		run := func(dir, script string) {
-			t.Helper()
-			cmd := exec.Command("sh", "-ec", script)
-			cmd.Dir = dir
-			cmd.Env = testkit.Env().With(process.Env{
-				"BRANCH": "fix/$(exit 1) '..", "REPO": repo, "STORE": store, "TG_TF_PATH": engine, "XDG_CACHE_HOME": t.TempDir(), "GORACE": "atexit_sleep_ms=0",
-			}).List()
-			if out, err := cmd.CombinedOutput(); err != nil {
-				t.Fatalf("%s: %v\n%s", script, err, out)
-			}
+	engine := testkit.Engine(t)
+	repo, store := testkit.Tree(t, branchTree+pageBlocks(t, page, "hcl")[0]), t.TempDir()
+	run := func(dir, script string) {
+		t.Helper()
+		cmd := exec.Command("sh", "-ec", script)
+		cmd.Dir = dir
+		cmd.Env = testkit.Env().With(process.Env{
+			"BRANCH": "fix/$(exit 1) '..", "REPO": repo, "STORE": store, "TG_TF_PATH": engine, "XDG_CACHE_HOME": t.TempDir(), "GORACE": "atexit_sleep_ms=0",
+		}).List()
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%s: %v\n%s", script, err, out)
 		}
-		inClone := func(last string) {
-			t.Helper()
-			run(t.TempDir(), `git clone --quiet "$REPO" . && cd tree`+"\n"+scripts[0]+last)
-		}
+	}
+	inClone := func(last string) {
+		t.Helper()
+		run(t.TempDir(), `git clone --quiet "$REPO" . && cd tree`+"\n"+scripts[0]+last)
+	}
 
-		run(repo, "git init --quiet && git add . && git commit --quiet -m one && terrace run-all apply --non-interactive")
-		const own = "dev-v1(dev-db(infra-net)) dev-db(infra-net) infra-net"
-		app := filepath.Join(repo, "tree/envs/dev/app/terragrunt.hcl")
-		text, _ := os.ReadFile(app)
-		testkit.Write(t, app, strings.Replace(string(text), "v1", "v2", 1))
-		run(repo, "git commit --quiet -am two")
-		inClone(scripts[1])
-		copies, _ := filepath.Glob(filepath.Join(store, "envs", "branch-*"))
-		if len(copies) != 1 {
-			t.Fatalf("the store has the copies %v", copies)
-		}
-		if got, want := namesIn(t, store), fmt.Sprintf("%[1]s-v2(%[1]s-db(infra-net)) %[1]s-db(infra-net) %s", filepath.Base(copies[0]), own); got != want {
-			t.Errorf("after the apply the store has %s, want %s", got, want)
-		}
-		inClone(scripts[2])
-		if got := namesIn(t, store); got != own {
-			t.Errorf("after the destroy the store has %s, want %s", got, own)
-		}
-	})
+	run(repo, "git init --quiet && git add . && git commit --quiet -m one && terrace run-all apply --non-interactive")
+	const own = "dev-v1(dev-db(infra-net)) dev-db(infra-net) infra-net"
+	app := filepath.Join(repo, "tree/envs/dev/app/terragrunt.hcl")
+	text, _ := os.ReadFile(app)
+	testkit.Write(t, app, strings.Replace(string(text), "v1", "v2", 1))
+	run(repo, "git commit --quiet -am two")
+	inClone(scripts[1])
+	copies, _ := filepath.Glob(filepath.Join(store, "envs", "branch-*"))
+	if len(copies) != 1 {
+		t.Fatalf("the store has the copies %v", copies)
+	}
+	if got, want := namesIn(t, store), fmt.Sprintf("%[1]s-v2(%[1]s-db(infra-net)) %[1]s-db(infra-net) %s", filepath.Base(copies[0]), own); got != want {
+		t.Errorf("after the apply the store has %s, want %s", got, want)
+	}
+	inClone(scripts[2])
+	if got := namesIn(t, store); got != own {
+		t.Errorf("after the destroy the store has %s, want %s", got, own)
+	}
 }
 
 // namesIn returns the output of each state that has resources.

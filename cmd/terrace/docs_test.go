@@ -158,7 +158,7 @@ func TestTheReadmeIsTrue(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e := newEstate(t, testkit.Engines(t)[0], false, "")
+	e := newEstate(t, testkit.Engine(t), false, "")
 	examples := os.DirFS("../../examples")
 	err = fs.WalkDir(examples, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), ".") {
@@ -228,7 +228,7 @@ func TestGettingStartedWorks(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e := newEstate(t, testkit.Engines(t)[0], false, "")
+	e := newEstate(t, testkit.Engine(t), false, "")
 	for _, file := range regexp.MustCompile("(?s)\n`([^`\n]+)` [^\n]*:\n\n```hcl\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
 		e.write(file[1], file[2])
 	}

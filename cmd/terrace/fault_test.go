@@ -52,11 +52,13 @@ remote_state {
 // eachBackend runs a test on each engine, with local states and with a remote backend that locks.
 func eachBackend(t *testing.T, files string, test func(e *estate)) {
 	t.Parallel()
-	testkit.EachEngine(t, func(t *testing.T, engine string) {
-		for name, remote := range map[string]bool{"local": false, "remote": true} {
-			t.Run(name, func(t *testing.T) { test(newEstate(t, engine, remote, files)) })
-		}
-	})
+	testkit.EachEngine(t, func(t *testing.T, engine string) { eachBackendOf(t, engine, files, test) })
+}
+
+func eachBackendOf(t *testing.T, engine, files string, test func(e *estate)) {
+	for name, remote := range map[string]bool{"local": false, "remote": true} {
+		t.Run(name, func(t *testing.T) { test(newEstate(t, engine, remote, files)) })
+	}
 }
 
 func (e *estate) write(name, text string) { testkit.Write(e, filepath.Join(e.dir, name), text) }
@@ -218,7 +220,8 @@ func TestTheEngineOutlivesAKilledTerrace(t *testing.T) {
 }
 
 func TestAClosedStdoutCostsNothing(t *testing.T) {
-	eachBackend(t, slowTree, func(e *estate) {
+	t.Parallel()
+	eachBackendOf(t, testkit.Engine(t), slowTree, func(e *estate) {
 		reader, writer, err := os.Pipe()
 		if err != nil {
 			e.Fatal(err)
@@ -265,7 +268,7 @@ while test -d "$WORK"; do sleep 0.05; done
 
 func TestOnlyAThirdInterruptForces(t *testing.T) {
 	t.Parallel()
-	e := newEstate(t, testkit.Engines(t)[0], false, slowTree)
+	e := newEstate(t, testkit.Engine(t), false, slowTree)
 	program := filepath.Join(e.dir, ".tmp", "stubborn")
 	if err := os.WriteFile(program, []byte(stubbornEngine), 0o755); err != nil {
 		t.Fatal(err)

@@ -9,5 +9,6 @@ import (
 
 // TestMoveOverHTTP runs its scripts with a locking backend at $STATES.
 func TestMoveOverHTTP(t *testing.T) {
+	t.Parallel()
 	runScripts(t, "mv_http", func(t testing.TB) process.Env { return process.Env{"STATES": httpstate.Start(t).URL} })
 }

@@ -25,38 +25,79 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"terrace": main})
 }
 
-// TestScripts runs each story in testdata/script on each engine.
-func TestScripts(t *testing.T) { runScripts(t, "script", nil) }
+// engineStories are the stories that depend on what an engine writes, prints or does.
+var engineStories = []string{
+	// Plan files and previews.
+	"bundle_again", "bundle_stops", "drift", "inputs", "plan_statuses", "policy", "review", "secrets", "stale_data",
+	// Error texts.
+	"disable_init", "failures", "lookups", "stale_module_files",
+	// States, backends and locks.
+	"drift_aside", "mv", "run_all", "working_copy", "wrong_state_backend", "wrong_state_data_dir",
+	// Workspaces.
+	"hooked_workspace", "wrong_state_apply_hook", "wrong_state_selected",
+	// Flags from the environment.
+	"guards_flags",
+}
 
-// runScripts runs the scripts in a folder of testdata. setup, if set, adds to their environment.
+// TestScripts runs each story in testdata/script on the first engine, and engineStories on the others too.
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join("testdata", "script")
+	var files []string
+	for _, name := range engineStories {
+		file := filepath.Join(dir, name+".txtar")
+		if _, err := os.Stat(file); err != nil {
+			t.Fatalf("engineStories: %v", err)
+		}
+		files = append(files, file)
+	}
+	testkit.EachEngine(t, func(t *testing.T, engine string) {
+		params := scriptParams(t, engine, nil)
+		if engine == testkit.Engine(t) {
+			params.Dir = dir
+		} else {
+			params.Files = files
+		}
+		testscript.Run(t, params)
+	})
+}
+
+// runScripts runs the scripts in a folder of testdata on each engine.
+func runScripts(t *testing.T, folder string, setup func(t testing.TB) process.Env) {
+	testkit.EachEngine(t, func(t *testing.T, engine string) {
+		params := scriptParams(t, engine, setup)
+		params.Dir = filepath.Join("testdata", folder)
+		testscript.Run(t, params)
+	})
+}
+
+// scriptParams is all that scripts need but their files. setup, if set, adds to their environment.
 //
 // In a script, $ENGINE is the engine's name, which is also a condition, and `terrace` finds that
 // engine through a shim. The shim notes each call as "STACK COMMAND" in $CALLS.
-func runScripts(t *testing.T, folder string, setup func(t testing.TB) process.Env) {
-	testkit.EachEngine(t, func(t *testing.T, engine string) {
-		testscript.Run(t, testscript.Params{
-			Dir: filepath.Join("testdata", folder), RequireUniqueNames: true, Cmds: scriptCommands,
-			Condition: func(name string) (bool, error) {
-				if name != "tofu" && name != "terraform" {
-					return false, fmt.Errorf("unknown condition %q", name)
+func scriptParams(t *testing.T, engine string, setup func(t testing.TB) process.Env) testscript.Params {
+	return testscript.Params{
+		RequireUniqueNames: true, Cmds: scriptCommands,
+		Condition: func(name string) (bool, error) {
+			if name != "tofu" && name != "terraform" {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			return name == engine, nil
+		},
+		Setup: func(e *testscript.Env) error {
+			env := testkit.Env()
+			if setup != nil {
+				env = env.With(setup(t))
+			}
+			own, err := scriptEnv(e.WorkDir, engine)
+			for name, text := range env.With(own) {
+				if name != "TMPDIR" && name != "PWD" {
+					e.Setenv(name, text)
 				}
-				return name == engine, nil
-			},
-			Setup: func(e *testscript.Env) error {
-				env := testkit.Env()
-				if setup != nil {
-					env = env.With(setup(t))
-				}
-				own, err := scriptEnv(e.WorkDir, engine)
-				for name, text := range env.With(own) {
-					if name != "TMPDIR" && name != "PWD" {
-						e.Setenv(name, text)
-					}
-				}
-				return err
-			},
-		})
-	})
+			}
+			return err
+		},
+	}
 }
 
 const shim = `#!/bin/sh

@@ -60,7 +60,7 @@ output "length" { value = nonsensitive(length(var.password)) }
 
 func TestCtrlCReachesAHookOnce(t *testing.T) {
 	t.Parallel()
-	e := newEstate(t, testkit.Engines(t)[0], false, `
+	e := newEstate(t, testkit.Engine(t), false, `
 -- terragrunt.hcl --
 terraform {
   before_hook "count" {

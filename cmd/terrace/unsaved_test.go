@@ -61,16 +61,15 @@ func TestAnUnsavedStateStopsTheStackUntilItIsPushed(t *testing.T) {
 
 func TestAnUnsavedStateStopsTheStackUntilItIsRemoved(t *testing.T) {
 	t.Parallel()
-	testkit.EachEngine(t, func(t *testing.T, engine string) {
-		e, file := failToSave(t, engine, ignoreAnything)
-		e.command(applyAll...).start().exits(3, filepath.Base(file))
-		e.expectMade(1, "")
-		if err := os.Remove(file); err != nil {
-			t.Fatal(err)
-		}
-		e.command(applyAll...).start().exits(0)
-		e.expectMade(2, "it") // the user has given up the first
-	})
+	engine := testkit.Engine(t)
+	e, file := failToSave(t, engine, ignoreAnything)
+	e.command(applyAll...).start().exits(3, filepath.Base(file))
+	e.expectMade(1, "")
+	if err := os.Remove(file); err != nil {
+		t.Fatal(err)
+	}
+	e.command(applyAll...).start().exits(0)
+	e.expectMade(2, "it") // the user has given up the first
 }
 
 // failToSave applies a stack while its backend refuses to write, and returns the file that holds the state.

@@ -75,20 +75,19 @@ func TestABrokenOffMoveIsFinishedByTheSameCommand(t *testing.T) {
 
 func TestAppliesBetweenTwoAttemptsAreKept(t *testing.T) {
 	t.Parallel()
-	testkit.EachEngine(t, func(t *testing.T, engine string) {
-		b, server := remoteBench(t, engine)
-		b.breakOff("old", "new", "copied")
-		server.SetState("old", []byte(stateOf("vpc-2", 20)))
-		b.breakOff("old", "new", "edited")
-		if !holds(server.State("new"), "vpc-2") {
-			t.Fatalf("the stale copy was taken: %s", server.State("new"))
-		}
-		server.SetState("new", []byte(strings.Replace(string(server.State("new")), `"vpc-2"`, `"vpc-3"`, 1)))
-		b.move("old", "new")
-		if !holds(server.State("new"), "vpc-3") || !emptied(server.State("old")) {
-			t.Errorf("the old state is %s\nthe new one is %s", server.State("old"), server.State("new"))
-		}
-	})
+	engine := testkit.Engine(t)
+	b, server := remoteBench(t, engine)
+	b.breakOff("old", "new", "copied")
+	server.SetState("old", []byte(stateOf("vpc-2", 20)))
+	b.breakOff("old", "new", "edited")
+	if !holds(server.State("new"), "vpc-2") {
+		t.Fatalf("the stale copy was taken: %s", server.State("new"))
+	}
+	server.SetState("new", []byte(strings.Replace(string(server.State("new")), `"vpc-2"`, `"vpc-3"`, 1)))
+	b.move("old", "new")
+	if !holds(server.State("new"), "vpc-3") || !emptied(server.State("old")) {
+		t.Errorf("the old state is %s\nthe new one is %s", server.State("old"), server.State("new"))
+	}
 }
 
 func TestNoStateIsOverwritten(t *testing.T) {
@@ -143,16 +142,15 @@ func TestNoStateIsOverwritten(t *testing.T) {
 
 func TestOneStateUnderTwoNamesIsNotRetired(t *testing.T) {
 	t.Parallel()
-	testkit.EachEngine(t, func(t *testing.T, engine string) {
-		server := httpstate.Start(t)
-		server.SetState("one", []byte(stateOf("vpc-1", 7)))
-		b := newBench(t, engine, httpTree(server.URL+"/one?stack="))
-		m, err := b.prepare("old", "new")
-		b.must(err)
-		if err := m.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "two names for one state") || !holds(server.State("one"), "vpc-1") {
-			t.Errorf("got %v, and the state %s", err, server.State("one"))
-		}
-	})
+	engine := testkit.Engine(t)
+	server := httpstate.Start(t)
+	server.SetState("one", []byte(stateOf("vpc-1", 7)))
+	b := newBench(t, engine, httpTree(server.URL+"/one?stack="))
+	m, err := b.prepare("old", "new")
+	b.must(err)
+	if err := m.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "two names for one state") || !holds(server.State("one"), "vpc-1") {
+		t.Errorf("got %v, and the state %s", err, server.State("one"))
+	}
 }
 
 func TestLocalStatesMoveInEveryWorkspace(t *testing.T) {

@@ -263,7 +263,7 @@ func TestTheAuthCommandRunsNoOldScript(t *testing.T) {
 
 func TestAnOldStackChoosesNoProgramForTheEngine(t *testing.T) {
 	server, r := httpstate.Start(t), newRepo(t)
-	r.engine = testkit.Engines(t)[0]
+	r.engine = testkit.Engine(t)
 	mark, program := filepath.Join(r.root, "ran"), filepath.Join(r.root, "tools", r.engine)
 	r.must(fsys.Replace(program, []byte("#!/bin/sh\n: >"+mark+"\n"), 0o755))
 	root := rootFile("http", `address = "`+server.URL+`/${local.place}"`)

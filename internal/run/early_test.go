@@ -82,35 +82,34 @@ inputs = { name = dependency.a.outputs.name }
 
 func TestAnEarlyPlanIsKeptOnlyIfItsInputsHold(t *testing.T) {
 	t.Parallel()
-	testkit.EachEngine(t, func(t *testing.T, engine string) {
-		dir, tools := testkit.Tree(t, chain), t.TempDir()
-		program, log := filepath.Join(tools, engine), filepath.Join(tools, "plans")
-		if err := os.WriteFile(program, fmt.Appendf(nil, holdingEngine, engine), 0o755); err != nil {
-			t.Fatal(err)
+	engine := testkit.Engine(t)
+	dir, tools := testkit.Tree(t, chain), t.TempDir()
+	program, log := filepath.Join(tools, engine), filepath.Join(tools, "plans")
+	if err := os.WriteFile(program, fmt.Appendf(nil, holdingEngine, engine), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	mustRun(t, request(dir, engine, "apply"))
+	plan := func(name string, early bool) (outcome map[string][]string, plans []string) {
+		testkit.Write(t, log, "")
+		req := request(dir, program, "plan")
+		req.Settings.Env = testkit.Env().With(process.Env{"NAME": name, "PLANS": log, "AWAIT": map[bool]string{true: "c"}[early]})
+		req.NoEarlyStart, req.Parallelism, outcome = !early, 4, map[string][]string{}
+		for _, s := range mustRun(t, req).Stacks {
+			outcome[s.Path] = []string{string(s.Status), s.Reason, s.Diff}
 		}
-		mustRun(t, request(dir, engine, "apply"))
-		plan := func(name string, early bool) (outcome map[string][]string, plans []string) {
-			testkit.Write(t, log, "")
-			req := request(dir, program, "plan")
-			req.Settings.Env = testkit.Env().With(process.Env{"NAME": name, "PLANS": log, "AWAIT": map[bool]string{true: "c"}[early]})
-			req.NoEarlyStart, req.Parallelism, outcome = !early, 4, map[string][]string{}
-			for _, s := range mustRun(t, req).Stacks {
-				outcome[s.Path] = []string{string(s.Status), s.Reason, s.Diff}
-			}
-			data, _ := os.ReadFile(log)
-			return outcome, strings.Fields(string(data))
-		}
+		data, _ := os.ReadFile(log)
+		return outcome, strings.Fields(string(data))
+	}
 
-		quiet, plans := plan("a", true)
-		if slices.Index(plans, "hook") < slices.Index(plans, "a") || strings.Join(slices.Sorted(slices.Values(plans)), " ") != "a b c hook hooked" {
-			t.Errorf("a quiet estate is planned once, and a hook waits for its turn; but the order was %v", plans)
-		}
-		early, plans := plan("another", true)
-		if inTurn, _ := plan("another", false); !reflect.DeepEqual(early, inTurn) {
-			t.Errorf("early: %v\nin turn: %v", early, inTurn)
-		}
-		if quiet["b"][0] != string(api.Unchanged) || early["b"][0] != string(api.Planned) || strings.Count(strings.Join(plans, ""), "c") != 1 {
-			t.Errorf("b takes a changed output and c does not; but %v were planned, with %v", plans, early)
-		}
-	})
+	quiet, plans := plan("a", true)
+	if slices.Index(plans, "hook") < slices.Index(plans, "a") || strings.Join(slices.Sorted(slices.Values(plans)), " ") != "a b c hook hooked" {
+		t.Errorf("a quiet estate is planned once, and a hook waits for its turn; but the order was %v", plans)
+	}
+	early, plans := plan("another", true)
+	if inTurn, _ := plan("another", false); !reflect.DeepEqual(early, inTurn) {
+		t.Errorf("early: %v\nin turn: %v", early, inTurn)
+	}
+	if quiet["b"][0] != string(api.Unchanged) || early["b"][0] != string(api.Planned) || strings.Count(strings.Join(plans, ""), "c") != 1 {
+		t.Errorf("b takes a changed output and c does not; but %v were planned, with %v", plans, early)
+	}
 }

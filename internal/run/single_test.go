@@ -20,7 +20,7 @@ func TestOneStackParsesOnlyItsOwnFilesAndItsUpstreams(t *testing.T) {
 	}
 	req := api.Request{
 		Dir: filepath.Join(testkit.Tree(t, files), "app7"), Args: []string{"plan"},
-		Settings: api.Settings{Engine: testkit.Engines(t)[0], Env: testkit.Env(), NoProviderCache: true},
+		Settings: api.Settings{Engine: testkit.Engine(t), Env: testkit.Env(), NoProviderCache: true},
 	}
 	parses := 0
 	result, err := Do(t.Context(), req, Options{One: true}, func(ctx context.Context, r *Run) (Outcomes, error) {

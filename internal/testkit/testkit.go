@@ -36,7 +36,14 @@ func Engines(t testing.TB) []string {
 	return found
 }
 
-// EachEngine runs test once for each engine, in parallel.
+// Engine returns the first of Engines, for a test whose result does not depend on which it is.
+func Engine(t testing.TB) string {
+	t.Helper()
+	return Engines(t)[0]
+}
+
+// EachEngine runs test once for each engine, in parallel. It is for what may differ between them,
+// such as plan files, states, locks and error texts.
 func EachEngine(t *testing.T, test func(t *testing.T, engine string)) {
 	t.Helper()
 	for _, engine := range Engines(t) {

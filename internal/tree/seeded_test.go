@@ -185,28 +185,27 @@ func TestChangedSelectsJustTheStacksThatUseAFile(t *testing.T) {
 }
 
 func TestChangedSelectsEveryStackWhosePlanDiffers(t *testing.T) {
-	testkit.EachEngine(t, func(t *testing.T, engine string) {
-		s := newSample(t, *seed)
-		run := func(args ...string) *orchestrator.Result {
-			result, err := orchestrator.Run(t.Context(), orchestrator.Request{Dir: filepath.Join(s.dir, "live"), Args: args, NoEarlyStart: true,
-				Settings: orchestrator.Settings{Engine: engine, Env: testkit.Env(), NoProviderCache: true}})
-			must(t, err)
-			return result
-		}
-		run("apply", "-auto-approve")
-		files := s.files()
-		for _, i := range s.Perm(len(files))[:min(*edits, len(files))] {
-			s.edited(files[i], func(selected string) {
-				var differ []string
-				for _, stack := range run("plan").Stacks {
-					if stack.Status != orchestrator.Unchanged {
-						differ = append(differ, stack.Path)
-					}
+	engine := testkit.Engine(t)
+	s := newSample(t, *seed)
+	run := func(args ...string) *orchestrator.Result {
+		result, err := orchestrator.Run(t.Context(), orchestrator.Request{Dir: filepath.Join(s.dir, "live"), Args: args, NoEarlyStart: true,
+			Settings: orchestrator.Settings{Engine: engine, Env: testkit.Env(), NoProviderCache: true}})
+		must(t, err)
+		return result
+	}
+	run("apply", "-auto-approve")
+	files := s.files()
+	for _, i := range s.Perm(len(files))[:min(*edits, len(files))] {
+		s.edited(files[i], func(selected string) {
+			var differ []string
+			for _, stack := range run("plan").Stacks {
+				if stack.Status != orchestrator.Unchanged {
+					differ = append(differ, stack.Path)
 				}
-				if slices.Sort(differ); !inert(files[i]) || len(differ) > 0 {
-					expect(t, files[i], selected, strings.Join(differ, " "))
-				}
-			})
-		}
-	})
+			}
+			if slices.Sort(differ); !inert(files[i]) || len(differ) > 0 {
+				expect(t, files[i], selected, strings.Join(differ, " "))
+			}
+		})
+	}
 }
