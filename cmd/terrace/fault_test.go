@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -184,7 +185,16 @@ func (e *estate) expect(slow, next string) {
 	}
 }
 
+// shieldChildrenFromNohup lets them start as they would at a terminal. A child inherits a signal that is
+// ignored, and not one that is caught; and to this process, one that is caught and dropped is as good.
+func shieldChildrenFromNohup() {
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
+}
+
 func TestASignalEndsTheRunGently(t *testing.T) {
+	shieldChildrenFromNohup()
 	eachBackend(t, slowTree, func(e *estate) {
 		for _, sig := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 			e.write("started", "")
@@ -201,6 +211,23 @@ func TestASignalEndsTheRunGently(t *testing.T) {
 		e.command(append(applyAll, "--resume")...).start().exits(0)
 		e.expect("done, last, waiting", "it")
 	})
+}
+
+func TestAHangupUnderNohupEndsNothing(t *testing.T) {
+	t.Parallel()
+	e := newEstate(t, testkit.Engine(t), false, slowTree)
+	nohup, err := exec.LookPath("nohup")
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := e.command(applyAll...)
+	c.Path, c.Args = nohup, append([]string{"nohup"}, c.Args...)
+	c.start()
+	e.awaitHalfWay()
+	c.signal(syscall.SIGHUP)
+	e.write("go", "")
+	c.exits(0)
+	e.expect("done, last, waiting", "it")
 }
 
 func TestTheEngineOutlivesAKilledTerrace(t *testing.T) {
