@@ -83,6 +83,7 @@ func Env() process.Env {
 		}
 	}
 	return env.With(process.Env{
+		"GOGC":                        "400", // an engine would otherwise collect several times while it starts
 		"CHECKPOINT_DISABLE":          "1",
 		"AWS_EC2_METADATA_DISABLED":   "true",
 		"AWS_ENDPOINT_URL":            "http://127.0.0.1:1",
