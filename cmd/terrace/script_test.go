@@ -15,6 +15,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/terrace-iac/terrace/internal/plan"
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/testkit"
@@ -166,12 +167,17 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args [
 	},
 	// calls 'STACK COMMAND'... checks all the engine's calls since the last check, in any order.
 	// With no arguments there must have been none. `calls reset` only forgets them.
+	// Where terrace cannot read the engine's plan files, one show for each plan does not count.
 	"calls": func(ts *testscript.TestScript, neg bool, args []string) {
 		got := strings.FieldsFunc(ts.ReadFile(ts.Getenv("CALLS")), func(c rune) bool { return c == '\n' })
 		ts.Check(os.WriteFile(ts.Getenv("CALLS"), nil, 0o644))
-		if !slices.Equal(args, []string{"reset"}) {
-			expect(ts, neg, sorted(got), sorted(args))
+		if slices.Equal(args, []string{"reset"}) {
+			return
 		}
+		if needed := withoutShowsOfPlans(got); len(needed) < len(got) && !readsPlansOf(ts) {
+			got = needed
+		}
+		expect(ts, neg, sorted(got), sorted(args))
 	},
 	// edit FILE OLD NEW replaces text, which must be there. \n stands for a line end.
 	"edit": func(ts *testscript.TestScript, _ bool, args []string) {
@@ -187,6 +193,37 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args [
 			ts.Fatalf("%s never appeared", args[0])
 		}
 	},
+}
+
+// withoutShowsOfPlans returns the calls but for the first show after each plan of a stack.
+func withoutShowsOfPlans(calls []string) (rest []string) {
+	planned := map[string]bool{}
+	for _, call := range calls {
+		if stack, ok := strings.CutSuffix(call, " plan"); ok {
+			planned[stack] = true
+		}
+		if stack, ok := strings.CutSuffix(call, " show"); ok && planned[stack] {
+			planned[stack] = false
+			continue
+		}
+		rest = append(rest, call)
+	}
+	return rest
+}
+
+// readsPlansOf reports whether terrace reads a plan file of the script's engine by itself. The tests
+// of package plan see to it that it does for the versions that it knows.
+func readsPlansOf(ts *testscript.TestScript) bool {
+	dir, err := os.MkdirTemp(ts.Getenv("HOME"), "plan")
+	ts.Check(err)
+	ts.Check(os.WriteFile(filepath.Join(dir, "main.tf"), []byte(`resource "terraform_data" "it" {}`), 0o644))
+	cmd := exec.Command(ts.Getenv("ENGINE"), "plan", "-out=saved")
+	cmd.Dir, cmd.Env = dir, testkit.Env().List()
+	if out, err := cmd.CombinedOutput(); err != nil {
+		ts.Fatalf("%v\n%s", err, out)
+	}
+	_, err = plan.ReadFile(filepath.Join(dir, "saved"))
+	return err == nil
 }
 
 // eventually waits for a condition. Its deadline only ends a test that would hang.

@@ -101,12 +101,9 @@ func TestWithTheAWSProvider(t *testing.T) {
 		plan := func() *Plan {
 			m := s.makePlan()
 			shown := s.fromJSON(m)
-			p, err := ReadFile(m.path)
-			if err != nil {
-				s.Fatal(err)
-			}
+			p := s.readFile(m)
 			for i, c := range shown.Changes {
-				if c.Action == Read && strings.HasSuffix(s.engine, "tofu") {
+				if c.Action == Read && strings.HasSuffix(s.engine, "tofu") && s.known() {
 					shown.Changes[i].After = markShown(c.After)
 				}
 			}

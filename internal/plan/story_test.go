@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/go-version"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/terrace-iac/terrace/internal/memo"
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/testkit"
 	"github.com/terrace-iac/terrace/internal/value"
@@ -59,8 +60,49 @@ func (s *stack) run(args ...string) []byte {
 
 // since reports whether the engine is of the given version or a later one.
 func (s *stack) since(oldest string) bool {
-	words := strings.Fields(string(s.run("version")))
-	return version.Must(version.NewVersion(words[1])).GreaterThanOrEqual(version.Must(version.NewVersion(oldest)))
+	return s.version().GreaterThanOrEqual(version.Must(version.NewVersion(oldest)))
+}
+
+var versions memo.Map[string, *version.Version]
+
+func (s *stack) version() *version.Version {
+	s.Helper()
+	v, err := versions.Get(s.engine, func() (*version.Version, error) {
+		out, err := s.try("version")
+		if err != nil {
+			return nil, err
+		}
+		return version.NewVersion(strings.Fields(string(out))[1])
+	})
+	if err != nil {
+		s.Fatal(err)
+	}
+	return v
+}
+
+// known reports whether ReadFile is meant to read this engine's plans.
+func (s *stack) known() bool {
+	if !strings.HasSuffix(s.engine, "tofu") && knownTerraform.Check(s.version()) {
+		return true
+	}
+	return knownEither.Check(s.version())
+}
+
+// readFile returns ReadFile's result. With an engine that is not known, that must be a refusal, and
+// the plan is read as terrace then reads it.
+func (s *stack) readFile(m made) *Plan {
+	s.Helper()
+	p, err := ReadFile(m.path)
+	if !s.known() {
+		if !errors.Is(err, errUnknownFormat) {
+			s.Fatalf("the plan of version %s was not left to the engine: %v", s.version(), err)
+		}
+		p, err = FromJSONAndFile(m.shown, m.path)
+	}
+	if err != nil {
+		s.Fatal(err)
+	}
+	return p
 }
 
 // made is a plan in all the forms in which the engine gave it.
@@ -89,10 +131,7 @@ func (s *stack) makePlan(args ...string) made {
 func (s *stack) plan(args ...string) *Plan {
 	s.Helper()
 	m := s.makePlan(args...)
-	p, err := ReadFile(m.path)
-	if err != nil {
-		s.Fatal(err)
-	}
+	p := s.readFile(m)
 	wantSame(s, p, s.fromJSON(m))
 	return p
 }
