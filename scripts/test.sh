@@ -9,6 +9,17 @@
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+# The packages that start goroutines, or whose tests share a value between some. Only these
+# run with the race detector. The tests of orchestrator take whole runs through it: plans,
+# bundles and applies in rounds.
+concurrent='
+  ./graph ./orchestrator
+  ./internal/capacity ./internal/cloud ./internal/config ./internal/drift ./internal/engine
+  ./internal/job ./internal/journal ./internal/memo ./internal/module ./internal/policy
+  ./internal/process ./internal/providers ./internal/run ./internal/source ./internal/state
+  ./internal/tree ./internal/view
+'
+
 scripts/tools.sh engine "$@"
 if [ -z "${TERRACE_TEST_ENGINES:-}" ]; then
   TERRACE_TEST_ENGINES=terraform
@@ -19,9 +30,20 @@ echo "Testing with $TERRACE_TEST_ENGINES"
 
 if [ $# -eq 0 ]; then
   # Go turns cgo off where it finds no C compiler.
-  if [ "$(go env CGO_ENABLED)" = 1 ]; then exec go test -race -timeout 30m ./...; fi
-  echo "The race detector is off: it needs a C compiler"
-  exec go test -timeout 30m ./...
+  if [ "$(go env CGO_ENABLED)" != 1 ]; then
+    echo "The race detector is off: it needs a C compiler"
+    exec go test -timeout 30m ./...
+  fi
+  # shellcheck disable=SC2086 # no package has a space in its path
+  raced=$(go list $concurrent)
+  plain=$(go list ./... | grep -vxF "$raced")
+  status=0
+  # shellcheck disable=SC2086
+  go test -timeout 30m $plain || status=$?
+  echo "With the race detector"
+  # shellcheck disable=SC2086
+  GORACE="atexit_sleep_ms=0 ${GORACE:-}" go test -race -timeout 30m $raced || status=$?
+  exit $status
 fi
 
 # The tests are found by their files, so none is left out for its name.
