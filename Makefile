@@ -4,7 +4,7 @@ VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || 
 COMMIT ?= $(shell git rev-parse --short=12 HEAD 2>/dev/null)
 GO_LDFLAGS = -X main.version=$(VERSION) -X main.commit=$(COMMIT)
 
-.PHONY: build reference bench demo test test-aws test-lab lint lint-scripts dist clean help
+.PHONY: build reference bench demo test test-short test-aws test-lab lint lint-scripts dist clean help
 
 build: ## Build bin/terrace
 	go build -ldflags '$(GO_LDFLAGS)' -o bin/ ./cmd/terrace
@@ -14,6 +14,9 @@ demo: build ## Plan and apply the examples, then plan a change to them
 
 test: ## Run the tests on one engine, or on those in TERRACE_TEST_ENGINES
 	@scripts/test.sh
+
+test-short: ## Run the tests that need no engine
+	go test -short ./...
 
 test-aws: ## Test the AWS provider and the S3 backend against moto (needs micromamba or conda)
 	@scripts/test.sh aws
