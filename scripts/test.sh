@@ -16,8 +16,8 @@ concurrent='
   ./graph ./orchestrator
   ./internal/capacity ./internal/cloud ./internal/config ./internal/drift ./internal/engine
   ./internal/job ./internal/journal ./internal/memo ./internal/module ./internal/policy
-  ./internal/process ./internal/providers ./internal/run ./internal/source ./internal/state
-  ./internal/tree ./internal/view
+  ./internal/process ./internal/providers ./internal/review ./internal/run ./internal/source
+  ./internal/state ./internal/tree ./internal/view
 '
 
 scripts/tools.sh engine "$@"
