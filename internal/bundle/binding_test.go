@@ -30,7 +30,7 @@ func TestABundleOfFormat1StillFitsItsTree(t *testing.T) {
 	must(err)
 	e := b.Entry("app")
 	changes := func() []string {
-		tr, err := tree.Open(stack.Scope{Settings: api.Settings{Env: testkit.Env()}, Dir: dir, Args: e.Args, Many: true}, stack.NewTools(0))
+		tr, err := tree.Open(stack.Scope{Settings: api.Settings{Engine: testkit.IdleEngine(t), Env: testkit.Env()}, Dir: dir, Args: e.Args, Many: true}, stack.NewTools(0))
 		must(err)
 		l := tr.Locator
 		h, err := l.Loader.Load(t.Context(), dir+"/app/terragrunt.hcl")

@@ -49,7 +49,7 @@ remote_state {
 }
 
 func newRepo(t *testing.T) *repo {
-	r := &repo{T: t, env: testkit.Env(), root: testkit.Tree(t, `-- terrace.hcl --
+	r := &repo{T: t, engine: testkit.IdleEngine(t), env: testkit.Env(), root: testkit.Tree(t, `-- terrace.hcl --
 -- .gitignore --
 *.tfstate
 -- root.hcl --
