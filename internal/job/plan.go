@@ -110,7 +110,7 @@ func (c *call) planInto(file string, exact bool) {
 	if c.args.Command() == "destroy" {
 		inherited[0] = "apply" // the command line asks to destroy already
 	}
-	c.args = append(c.args.AsPlan().Without("out", "detailed-exitcode"), "-input=false", "-out="+file)
+	c.args = append(c.args.AsPlan().Without("out", "detailed-exitcode"), "-input=false", "-detailed-exitcode", "-out="+file)
 	c.env = c.args.ReplaceInEnvironment(c.env, inherited.AsPlan().Without("out", "detailed-exitcode")[1:])
 }
 
@@ -124,10 +124,14 @@ func (j *Job) planAndRead(ctx context.Context, c *call, p *Plan, file string, wa
 		}
 		defer func() { err = cmp.Or(restore(), err) }()
 	}
-	if err := j.invokePlan(ctx, c, p); err != nil {
+	changes, err := j.invokePlan(ctx, c, p)
+	if err != nil {
 		return err
 	}
-	return j.readPlan(ctx, p, file, wantJSON)
+	if err = j.readPlan(ctx, p, file, wantJSON); err == nil && changes && p.Empty() {
+		p.Refreshes = true // not every engine's JSON tells of a change to the state alone
+	}
+	return err
 }
 
 // unknown returns the error for inputs that are not known.
@@ -158,24 +162,24 @@ func (j *Job) swapInPreview(c *call) (restore func() error, err error) {
 // savedNote is the engine's advice on how to apply a file that is terrace's own.
 var savedNote = regexp.MustCompile(`(?s)\n(?:\x1b\[\d+m)*(?:─+(?:\x1b\[\d+m)*\s+)?Saved the plan to:.*`)
 
-func (j *Job) invokePlan(ctx context.Context, c *call, p *Plan) error {
+func (j *Job) invokePlan(ctx context.Context, c *call, p *Plan) (changes bool, err error) {
 	var text bytes.Buffer
 	c.hold = &text
-	err := j.invoke(ctx, c)
+	err = j.invoke(ctx, c)
 	p.Text = savedNote.ReplaceAllString(text.String(), "")
 	if len(c.inputs.Unknown) > 0 {
 		p.Text = module.RestoreNames(p.Text)
 	}
 	if err == nil || errors.Is(err, errChanges) {
-		return nil
+		return err != nil, nil
 	}
 	j.show(api.Log, p.Text)
 	if failed, ok := errors.AsType[*engine.Failure](err); ok && len(c.inputs.Unknown) > 0 {
 		if what, blocked := engine.UnknownBlocked(failed.Stderr); blocked {
-			return &stack.UnknownError{What: what, Uses: p.Preview}
+			return false, &stack.UnknownError{What: what, Uses: p.Preview}
 		}
 	}
-	return err
+	return false, err
 }
 
 // Show prints a plan's text.
