@@ -23,8 +23,8 @@ var layers = [][]string{
 	{"internal/config"},
 	{"internal/state", "internal/source", "internal/providers"},
 	{"internal/engine"},
-	{"internal/plan", "internal/module", "internal/cloud", "internal/git", "internal/secret", "internal/diag", "internal/capacity"},
-	{"internal/funcs", "internal/process"},
+	{"internal/plan", "internal/module", "internal/cloud", "internal/git", "internal/diag", "internal/capacity"},
+	{"internal/funcs", "internal/process", "internal/secret"},
 	{"internal/value", "internal/fsys", "internal/lists", "internal/memo", "internal/suggest"},
 	{"graph", "internal/api"},
 }

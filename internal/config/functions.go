@@ -44,7 +44,7 @@ func init() {
 		"read_terragrunt_config":      readConfigBinder,
 
 		"get_env":                         text(1, 2, (*frame).getEnv),
-		"run_cmd":                         strs(1, -1, cty.String, (*frame).runCmd),
+		"run_cmd":                         quietOnSecrets(strs(1, -1, cty.String, (*frame).runCmd)),
 		"sops_decrypt_file":               strs(1, 1, cty.String, (*frame).decrypt),
 		"get_aws_account_id":              identity(func(id cloud.Identity) string { return id.Account }),
 		"get_aws_caller_identity_arn":     identity(func(id cloud.Identity) string { return id.ARN }),

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 
@@ -20,13 +21,15 @@ func (c *Config) Known() bool { return cty.ObjectVal(c.document.members(null)).I
 func (c *Config) Same(other *Config) bool {
 	a, known := c.SettingsJSON()
 	b, _ := other.SettingsJSON()
-	return known && a == b
+	return known && a == b && bytes.Equal(value.Display(c.Settings()), value.Display(other.Settings())) // with the same secrets
 }
 
-// SettingsJSON returns all the settings with their secrets in clear, if all are known. It leaves out
-// the locals, which may hold outputs that nothing uses.
+// Settings returns them all as one value. It leaves out the locals, which may hold what nothing uses.
+func (c *Config) Settings() cty.Value { return cty.ObjectVal(c.document.members(null)) }
+
+// SettingsJSON returns the Settings with their secrets in clear, if all are known.
 func (c *Config) SettingsJSON() (text string, known bool) {
-	settings := value.Plain(cty.ObjectVal(c.document.members(null)))
+	settings := value.Plain(c.Settings())
 	if !settings.IsWhollyKnown() {
 		return "", false
 	}

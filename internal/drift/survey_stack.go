@@ -159,7 +159,7 @@ func (s *survey) plan(ctx context.Context, t *run.Turn, located *stack.Located) 
 	for line := range strings.Lines(planned.Text) {
 		s.Say(n, api.Log, "%s", strings.TrimSuffix(line, "\n"))
 	}
-	seen := Stack{Plan: planned.Plan, Mask: s.Runner.Secrets.Mask, PlannedIn: j.Spec.Base(), AppliedIn: located.Spec.Base()}
+	seen := Stack{Plan: planned.Plan, Mask: s.Runner.Secrets.Of(n.Dir).Mask, PlannedIn: j.Spec.Base(), AppliedIn: located.Spec.Base()}
 	seen.Code, err = driftedCode(ctx, j, planned)
 	return seen, err
 }

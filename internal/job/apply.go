@@ -115,13 +115,21 @@ func (j *Job) checkAndApply(ctx context.Context, args engine.Args, choice Choice
 			_, err := j.runEngine(ctx, args)
 			return err
 		}
-		return j.withFile(p, func(file string) error { return j.applyFile(ctx, args, file) })
+		err := j.withFile(p, func(file string) error { return j.applyFile(ctx, args, file) })
+		if err == nil && choice.Saved == nil && !choice.Args.Partial() {
+			j.noteApplied(j.FullArgs(args))
+		}
+		return err
 	})
 }
 
 func (j *Job) takePlan(ctx context.Context, args engine.Args, choice Choice) (*Plan, error) {
+	if choice.Saved != nil {
+		j.noteSaved(choice.Saved.Plan)
+	}
 	switch {
 	case j.NamesSavedPlan(args):
+		j.traceSecretsOf(ctx, args)
 		return j.readNamed(ctx, args, choice.PlanOptions)
 	case choice.Saved != nil && choice.JSON:
 		p := *choice.Saved

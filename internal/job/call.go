@@ -22,6 +22,8 @@ type call struct {
 	env    process.Env
 	module *module.Module
 	inputs workdir.Inputs
+	// assigned names the variables that are set otherwise than by inputs.
+	assigned []string
 	// hold, if set, takes stdout instead of the user.
 	hold io.Writer
 }
@@ -49,7 +51,8 @@ func (j *Job) prepare(ctx context.Context, args engine.Args) (*call, error) {
 		return nil, fmt.Errorf("in the working copy: %w", err)
 	}
 	c.module.DataDir = j.Spec.DataDir(env)
-	c.inputs = workdir.RouteInputs(j.Config, c.module, append(j.copy.Assigned(), workdir.AssignedBy(c.args, env, j.copy.Dir())...))
+	c.assigned = append(j.copy.Assigned(), workdir.AssignedBy(c.args, env, j.copy.Dir())...)
+	c.inputs = workdir.RouteInputs(j.Config, c.module, c.assigned)
 	c.env = c.inputs.Env.With(env)
 	if args.NeedsInputs() {
 		for _, warning := range c.inputs.Warnings {

@@ -108,7 +108,7 @@ func (j *Job) runHook(ctx context.Context, h config.Hook, command string) error 
 		kind = api.Stderr
 	}
 	var said strings.Builder
-	stdout, stderr := j.stream(kind, nil), j.stream(api.Stderr, func(line string) { said.WriteString(line + "\n") })
+	stdout, stderr := j.stream(kind, j.listing(nil).Mask, nil), j.stream(api.Stderr, j.secrets.Mask, func(line string) { said.WriteString(line + "\n") })
 	j.say(api.StackStep, "hook "+h.Name)
 	err = process.Run(ctx, process.Command{
 		Path: h.Execute[0], Args: h.Execute[1:], Dir: dir, Stdin: terminalOnly(j.opts.Stdin), Stdout: stdout, Stderr: stderr,

@@ -105,7 +105,7 @@ func (j *Job) init(ctx context.Context, args engine.Args, auto bool) error {
 				return err
 			}
 			if auto {
-				log := j.stream(api.Log, nil)
+				log := j.stream(api.Log, j.secrets.Mask, nil)
 				defer log.flush()
 				c.hold = log
 			}

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
-	"strings"
+	"slices"
 
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/engine"
@@ -20,6 +20,7 @@ func (j *Job) invoke(ctx context.Context, c *call) error {
 	if err := j.claimState(ctx, c); err != nil {
 		return err
 	}
+	j.traceSecrets(ctx, c)
 	args := c.args
 	if len(c.inputs.File) > 0 && (args.TakesVarFile() || args.PlanFile() != "") {
 		file, err := j.copy.WriteVarFile(c.inputs)
@@ -37,7 +38,7 @@ func (j *Job) invoke(ctx context.Context, c *call) error {
 	if args.Command() == "fmt" { // to format a copy would change nothing
 		command.Dir = j.Dir
 	}
-	if line := strings.Join(args, " "); j.r.Secrets.Mask(line) != line { // anyone on the machine can read a command line
+	if slices.ContainsFunc(args, j.secrets.Holds) { // anyone on the machine can read a command line
 		command.Args, command.Env = args.IntoEnvironment(c.env)
 	}
 	j.Report.Wrote = j.Report.Wrote || args.WritesState()
@@ -72,7 +73,7 @@ func (j *Job) follow(ctx context.Context, c *call, command process.Command) erro
 	}
 	var stderr, data, stream bytes.Buffer
 	live := j.opts.Stderr != nil && c.hold == nil
-	stdoutLines, stderrLines := j.stream(api.Stdout, j.watch(c.args)), j.stream(api.Stderr, nil)
+	stdoutLines, stderrLines := j.stream(api.Stdout, j.listing(c.args).Mask, j.watch(c.args)), j.stream(api.Stderr, j.secrets.Mask, nil)
 	command.Stdout, command.Stderr = stdoutLines, &stderr
 	switch {
 	case c.hold != nil:
@@ -96,13 +97,13 @@ func (j *Job) follow(ctx context.Context, c *call, command process.Command) erro
 	failed, ok := errors.AsType[*engine.Failure](err)
 	if !ok {
 		if !live {
-			j.show(api.Stderr, stderr.String())
+			j.show(api.Stderr, j.secrets.Mask(stderr.String()))
 		}
 		return err
 	}
 	failed.Stderr = module.RestoreNames(stderr.String())
 	if !live {
-		j.show(api.Log, failed.Stderr)
+		j.show(api.Log, j.secrets.Mask(failed.Stderr))
 	}
 	if failed.PlanIsStale() {
 		return api.Stopf("its plan is stale: the state has moved since\nPlan again, and review the new plan.")

@@ -7,12 +7,14 @@ import (
 	"os"
 
 	"github.com/hashicorp/go-version"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/plan"
 	"github.com/terrace-iac/terrace/internal/process"
+	"github.com/terrace-iac/terrace/internal/secret"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/workdir"
@@ -62,7 +64,12 @@ type Job struct {
 	// scanner reads the command that runs, and attempted has the changes of the applies before it.
 	scanner   *plan.Scanner
 	attempted []api.Change
-	warned    map[string]bool
+	// inputs are the stack's, with their secrets marked. recorded is where secrets lie as far as earlier
+	// runs have noted, and traced where this one's code puts them.
+	secrets          *secret.Masker
+	inputs           map[string]cty.Value
+	recorded, traced secret.Places
+	warned           map[string]bool
 }
 
 // Open takes a stack's working copy and brings it up to date. The caller must Close the job.
@@ -74,9 +81,8 @@ func (r *Runner) Open(ctx context.Context, s *stack.Located, opts Options) (*Job
 	if r.copies == SecondCopies {
 		j.Located = inSecondCopy(s)
 	}
-	for _, input := range s.Inputs {
-		r.Secrets.Add(input.Value)
-	}
+	j.secrets, j.inputs, j.recorded = r.Secrets.Of(s.Dir), r.markedInputs(ctx, s), r.placesFile(s.Dir).Read()
+	j.secrets.AddPlaces(j.recorded)
 	if err := j.checkVersion(ctx); err != nil {
 		return nil, err
 	}

@@ -52,40 +52,42 @@ func (w *lineWriter) flush() {
 	}
 }
 
-// stream returns a writer whose lines go to watch, if that is set, and then to the user.
-func (j *Job) stream(kind api.EventKind, watch func(line string)) *lineWriter {
-	var direct io.Writer
-	switch {
-	case kind == api.Stdout && !j.opts.Quiet:
-		direct = j.opts.Stdout
-	case kind == api.Stderr:
-		direct = j.opts.Stderr
-	}
-	return &lineWriter{prompts: direct != nil, lines: func(text string) {
-		if !j.r.Color {
-			text = engine.Uncoloured(text)
-		}
-		text = j.r.Secrets.Mask(text)
+// stream returns a writer whose lines go to watch, if that is set, and then through mask to the user.
+func (j *Job) stream(kind api.EventKind, mask func(string) string, watch func(line string)) *lineWriter {
+	return &lineWriter{prompts: j.terminalFor(kind) != nil, lines: func(text string) {
 		for line := range strings.Lines(text) {
-			line = strings.TrimRight(line, "\r\n")
 			if watch != nil {
-				watch(line)
-			}
-			if direct == nil {
-				j.say(kind, line)
-			} else {
-				j.say(api.Log, line)
+				watch(strings.TrimRight(line, "\r\n"))
 			}
 		}
-		if direct != nil {
-			_, _ = io.WriteString(direct, text) // a closed pipe must not stop the engine
-		}
+		j.show(kind, mask(text))
 	}}
 }
 
-// show passes on text that was held back.
+// terminalFor returns where the user sees a kind of output as it is, or nil if that comes as events.
+func (j *Job) terminalFor(kind api.EventKind) io.Writer {
+	switch {
+	case kind == api.Stdout && !j.opts.Quiet:
+		return j.opts.Stdout
+	case kind == api.Stderr:
+		return j.opts.Stderr
+	}
+	return nil
+}
+
+// show passes on text that has been masked.
 func (j *Job) show(kind api.EventKind, text string) {
-	w := j.stream(kind, nil)
-	_, _ = io.WriteString(w, text)
-	w.flush()
+	if !j.r.Color {
+		text = engine.Uncoloured(text)
+	}
+	terminal := j.terminalFor(kind)
+	if terminal != nil {
+		kind = api.Log
+	}
+	for line := range strings.Lines(text) {
+		j.say(kind, strings.TrimRight(line, "\r\n"))
+	}
+	if terminal != nil {
+		_, _ = io.WriteString(terminal, text) // a closed pipe must not stop the engine
+	}
 }

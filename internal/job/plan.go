@@ -1,7 +1,6 @@
 package job
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -46,7 +45,7 @@ type Plan struct {
 	// LockFile is the record of the providers with which the plan was made.
 	LockFile []byte
 	JSON     []byte
-	// Text is what the engine printed.
+	// Text is what the engine printed, with secrets masked.
 	Text string
 	// ReadsOutside is set if it may have seen more than its inputs and its own resources.
 	ReadsOutside bool
@@ -131,6 +130,7 @@ func (j *Job) planAndRead(ctx context.Context, c *call, p *Plan, file string, wa
 	if err = j.readPlan(ctx, p, file, wantJSON); err == nil && changes && p.Empty() {
 		p.Refreshes = true // not every engine's JSON tells of a change to the state alone
 	}
+	p.Text = j.listing(c.args).Mask(p.Text) // now that the plan has told the former secrets
 	return err
 }
 
@@ -162,18 +162,27 @@ func (j *Job) swapInPreview(c *call) (restore func() error, err error) {
 // savedNote is the engine's advice on how to apply a file that is terrace's own.
 var savedNote = regexp.MustCompile(`(?s)\n(?:\x1b\[\d+m)*(?:─+(?:\x1b\[\d+m)*\s+)?Saved the plan to:.*`)
 
+func withoutSavedNote(text string) string {
+	const longest = 64 << 10
+	tail := max(0, len(text)-longest)
+	if at := savedNote.FindStringIndex(text[tail:]); at != nil {
+		return text[:tail+at[0]]
+	}
+	return text
+}
+
 func (j *Job) invokePlan(ctx context.Context, c *call, p *Plan) (changes bool, err error) {
-	var text bytes.Buffer
+	var text strings.Builder
 	c.hold = &text
 	err = j.invoke(ctx, c)
-	p.Text = savedNote.ReplaceAllString(text.String(), "")
+	p.Text = withoutSavedNote(text.String())
 	if len(c.inputs.Unknown) > 0 {
 		p.Text = module.RestoreNames(p.Text)
 	}
 	if err == nil || errors.Is(err, errChanges) {
 		return err != nil, nil
 	}
-	j.show(api.Log, p.Text)
+	j.show(api.Log, j.listing(c.args).Mask(p.Text))
 	if failed, ok := errors.AsType[*engine.Failure](err); ok && len(c.inputs.Unknown) > 0 {
 		if what, blocked := engine.UnknownBlocked(failed.Stderr); blocked {
 			return false, &stack.UnknownError{What: what, Uses: p.Preview}

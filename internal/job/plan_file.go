@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/zclconf/go-cty/cty"
-
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
@@ -67,18 +65,8 @@ func (j *Job) readPlan(ctx context.Context, p *Plan, file string, wantJSON bool)
 			return fmt.Errorf("cannot read the engine's plan: %w", err)
 		}
 	}
-	j.r.NoteSecrets(p.Plan)
+	j.markSecrets(p.Plan)
 	return nil
-}
-
-// NoteSecrets has the secrets in a plan masked, and their former values too.
-func (r *Runner) NoteSecrets(p *plan.Plan) {
-	r.Secrets.Add(cty.ObjectVal(p.Outputs))
-	r.Secrets.Add(cty.ObjectVal(p.PriorOutputs))
-	for _, c := range p.Changes {
-		r.Secrets.AddFormer(c.Before, c.After)
-	}
-	r.Secrets.AddFormer(cty.ObjectVal(p.PriorOutputs), cty.ObjectVal(p.Outputs))
 }
 
 func (j *Job) showPlan(ctx context.Context, file string) ([]byte, error) {

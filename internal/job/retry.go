@@ -80,7 +80,7 @@ func (j *Job) awaitRetry(ctx context.Context, err error, attempt int) bool {
 // showCause shows the engine's message for an error that will not be returned.
 func (j *Job) showCause(err error) {
 	if failure, ok := errors.AsType[*engine.Failure](err); ok && !failure.Shown {
-		j.show(api.Stderr, failure.Stderr)
+		j.show(api.Stderr, j.secrets.Mask(failure.Stderr))
 	}
 }
 

@@ -48,6 +48,8 @@ func (j *Job) runEngine(ctx context.Context, args engine.Args) (changes bool, er
 	switch changes = errors.Is(err, errChanges); {
 	case err != nil && !changes:
 		return false, err
+	case args.Applies():
+		j.noteApplied(c.fullArgs())
 	case args.Command() == "plan":
 		return changes, j.markMocks(c.fullArgs().Value("out"))
 	case args.Is("state", "push"):

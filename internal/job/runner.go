@@ -12,6 +12,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/memo"
 	"github.com/terrace-iac/terrace/internal/providers"
+	"github.com/terrace-iac/terrace/internal/secret"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/state"
 )
@@ -26,8 +27,12 @@ type Runner struct {
 	states memo.Map[stateKey, *state.State]
 	// adopted notes, for the run, the stacks whose states were looked for in Terragrunt's cache.
 	adopted memo.Map[string, bool]
+	// declared has, for the run, the places of stacks as their code tells them.
+	declared memo.Map[string, secret.Places]
 
 	mu sync.Mutex
+	// traced has the stacks whose jobs have followed their secrets.
+	traced map[string]bool
 	// lastRun has each stack as its engine last found it, after its hooks; by stack file.
 	lastRun map[string]*stack.Located
 	// upToDate has the stacks whose states come from all of their modules as they are now.
@@ -46,7 +51,7 @@ const (
 
 // NewRunner touches nothing yet.
 func NewRunner(l *stack.Locator, copies Copies) *Runner {
-	r := &Runner{Locator: l, copies: copies, lastRun: map[string]*stack.Located{}, upToDate: map[string]bool{}}
+	r := &Runner{Locator: l, copies: copies, lastRun: map[string]*stack.Located{}, upToDate: map[string]bool{}, traced: map[string]bool{}}
 	if cache, err := os.UserCacheDir(); !l.NoProviderCache && (err == nil || l.ProviderCacheDir != "") {
 		dir := cmp.Or(l.ProviderCacheDir, filepath.Join(cache, "terrace", "providers"))
 		r.providers = &providers.Cache{Dir: fsys.Abs(l.Dir, dir)}

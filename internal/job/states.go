@@ -44,7 +44,7 @@ func (r *Runner) Current(ctx context.Context, d config.Dependency, mocked bool) 
 	if err != nil {
 		return config.Outputs{}, fmt.Errorf("cannot read the outputs of %s: %w", r.Name(h.Dir), err)
 	}
-	outputs := config.Outputs{Values: current.Outputs}
+	outputs := config.Outputs{Values: r.markOutputs(ctx, h, current.Outputs)}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.upToDate[h.File] {
@@ -141,7 +141,8 @@ func (r *Runner) readOnce(ctx context.Context, h *config.Header, how way) (*stat
 			}
 		}
 		r.Say(h.Dir, api.Debug, "Reading the state through the engine: "+reason.Error())
-		return r.readInJob(ctx, s)
+		read, err := r.readInJob(ctx, s)
+		return read, r.Secrets.Of(h.Dir).Error(err)
 	})
 }
 

@@ -20,9 +20,9 @@ func (p *planner) describe(t *Turn, sp *stackPlan) {
 		(sp.located != nil && sp.located.FullArgs(p.args(t.Node)).Has("detailed-exitcode"))
 	if sp.plan != nil {
 		t.notePlan(sp.plan.Plan)
-		t.Diff = r.Runner.Secrets.Mask(strings.Trim(sp.plan.Text, "\n"))
+		t.Diff = strings.Trim(sp.plan.Text, "\n")
 		for line := range strings.Lines(t.Diff) {
-			r.Say(t.Node, api.Log, "%s", strings.TrimSuffix(line, "\n"))
+			r.Runner.Say(t.Dir, api.Log, strings.TrimSuffix(line, "\n"))
 		}
 	}
 	if sp.reason == "" {

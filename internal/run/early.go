@@ -143,7 +143,7 @@ func (all *earlyPlans) take(t *Turn, c *config.Config) *stackPlan {
 		return nil
 	}
 	for _, event := range e.events {
-		t.run.Runner.Say(t.Dir, event.Kind, event.Text) // more secrets may be known by now
+		t.run.log.emit(event)
 	}
 	return e.plan
 }

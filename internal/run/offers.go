@@ -158,7 +158,7 @@ func (p *planner) offerOf(ctx context.Context, n *Node, sp *stackPlan) (o offer)
 func (r *Run) reviewedOffer(ctx context.Context, h *config.Header, reviewed review.Stack) offer {
 	switch {
 	case reviewed.Plan != nil:
-		r.Runner.NoteSecrets(reviewed.Plan)
+		r.Runner.Secrets.Add(cty.ObjectVal(reviewed.Plan.Outputs))
 		return r.plannedOffer(ctx, h, reviewed.Args, reviewed.Plan)
 	case reviewed.Status == api.Unchanged || reviewed.Status == api.Skipped || reviewed.Status == api.Succeeded:
 		return offer{}

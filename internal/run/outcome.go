@@ -1,10 +1,12 @@
 package run
 
 import (
+	"errors"
 	"maps"
 	"strings"
 
 	"github.com/terrace-iac/terrace/internal/api"
+	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/job"
 	"github.com/terrace-iac/terrace/internal/plan"
 	"github.com/terrace-iac/terrace/internal/tree"
@@ -15,6 +17,8 @@ type Outcome struct {
 	api.StackResult
 	// job is what happened in its working copy, if that was opened.
 	job job.Report
+	// unresolved is set if its error is in a stack file, and may quote any secret that those can read.
+	unresolved bool
 	// detailed is set if its engine was given -detailed-exitcode.
 	detailed bool
 	// exitCode, if set, is the engine's own, for a single stack.
@@ -48,6 +52,7 @@ func (o *Outcome) noteAttempt(p *plan.Plan) {
 // fail records an error, with its first line as the reason.
 func (o *Outcome) fail(err error) {
 	o.Status, o.Error, o.Causes = api.Failed, err.Error(), nil
+	_, o.unresolved = errors.AsType[*diag.Error](err)
 	if api.IsStop(err) {
 		o.Status = api.Stopped
 	}

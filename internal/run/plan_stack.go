@@ -140,7 +140,7 @@ func (p *planner) planWithMocks(ctx context.Context, t *Turn, sp *stackPlan) {
 		sp.job.Hooks = append(sp.job.Hooks, report.Hooks...)
 	}
 	if err != nil {
-		p.run.Say(t.Node, api.Log, "The plan with mocks failed: %v", err)
+		p.run.Say(t.Node, api.Log, "The plan with mocks failed: %v", runner.Secrets.Of(t.Dir).Error(err))
 	} else if planned != nil {
 		sp.plan = planned
 	}

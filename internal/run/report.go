@@ -98,13 +98,21 @@ func (r *Run) report(n *Node, o Outcome, toJournal bool) {
 
 // resultOf completes an outcome for the user, and masks it.
 func (r *Run) resultOf(n *Node, o Outcome) api.StackResult {
-	s, p, mask := o.StackResult, r.Tree.Project, r.Runner.Secrets.Mask
+	s, p, secrets := o.StackResult, r.Tree.Project, r.Runner.Secrets.Of(n.Dir)
 	s.Path, s.Environment, s.Owner = n.Name, p.Environment(n.Dir).Name, p.Owner(n.Dir)
 	for _, upstream := range n.Upstreams() {
 		s.Upstreams = append(s.Upstreams, upstream.Name)
 	}
-	s.Reason, s.Error, s.Diff, s.Warnings = mask(s.Reason), mask(s.Error), mask(s.Diff), r.log.warningsOf(n.Name)
-	s.Changes = lists.Map(s.Changes, func(c api.Change) api.Change { return api.Change{Address: mask(c.Address), Action: c.Action} })
+	if o.unresolved {
+		s.Reason, s.Error = r.Runner.Secrets.Mask(s.Reason), r.Runner.Secrets.Mask(s.Error)
+	}
+	if s.Error != "" {
+		s.Reason, s.Error = secrets.Mask(s.Reason), secrets.Mask(s.Error)
+	}
+	s.Reason, s.Warnings = secrets.Addresses(s.Reason), r.log.warningsOf(n.Name)
+	s.Changes = lists.Map(s.Changes, func(c api.Change) api.Change {
+		return api.Change{Address: secrets.Addresses(c.Address), Action: c.Action}
+	})
 	if r.log.logs != nil && !s.Started.IsZero() {
 		s.LogFile = r.log.journal.LogFile(r.log.id, r.path(n))
 	}

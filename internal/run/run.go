@@ -149,7 +149,7 @@ func (r *Run) subject(n *Node, applying bool) review.Subject {
 	environment := p.Environment(n.Dir)
 	return review.Subject{
 		Path: p.Path(n.Dir), Environment: environment.Name, Owner: p.Owner(n.Dir),
-		Protected: environment.Protected && !r.Request.Allow.Destroy, Applying: applying, Mask: r.Runner.Secrets.Mask,
+		Protected: environment.Protected && !r.Request.Allow.Destroy, Applying: applying, Mask: r.Runner.Secrets.Of(n.Dir).Mask,
 	}
 }
 
@@ -157,7 +157,7 @@ func (r *Run) subject(n *Node, applying bool) review.Subject {
 func (r *Run) inspect(ctx context.Context, n *Node, p *job.Plan, applying bool) error {
 	warnings, err := r.inspectors.Inspect(ctx, r.subject(n, applying), p.Plan, p.JSON)
 	for _, warning := range warnings {
-		if !r.log.hasWarned(n.Name, r.Runner.Secrets.Mask(warning)) { // the review may have said so
+		if !r.log.hasWarned(n.Name, r.Runner.Secrets.Of(n.Dir).Mask(warning)) { // the review may have said so
 			r.Say(n, api.Warning, "%s", warning)
 		}
 	}

@@ -1,168 +1,175 @@
-// Package secret keeps sensitive values out of text.
+// Package secret keeps sensitive values out of what terrace shows and keeps for reading.
 //
 // The engine masks only what a module declares sensitive. A secret that crosses into another stack
 // loses that mark, and marking the variable on the user's behalf would change plans and states. So
-// terrace remembers every secret that it handles, and replaces it in whatever it prints or keeps.
+// each stack has a Masker, which knows only what has flowed into that stack: the Places in its
+// resources and outputs that secrets reach, and for text with no structure, how they are spelled.
 package secret
 
 import (
-	"cmp"
-	"maps"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terrace-iac/terrace/internal/value"
 )
 
-// shortest is the least length at which a secret is masked wherever it stands. A shorter one would
-// match by chance all over, so it is masked only as a whole quoted string or assigned value.
-const shortest = 5
+// Keeper holds the secrets of a run. The zero value is ready, and it is safe for concurrent use.
+type Keeper struct {
+	// Masker knows every secret that the run has met. It is for what the evaluation of stack files
+	// prints, and never for what an engine or a hook does.
+	Masker
 
-// Masker replaces secrets. The zero value is ready, and it is safe for concurrent use.
+	stacks sync.Map
+}
+
+// Of returns the Masker of the stack in dir.
+func (k *Keeper) Of(dir string) *Masker {
+	m, known := k.stacks.Load(dir)
+	if !known {
+		m, _ = k.stacks.LoadOrStore(dir, &Masker{})
+	}
+	return m.(*Masker)
+}
+
+// Give tells a stack's Masker of the marked parts of v, and of the secrets that those were made of.
+func (k *Keeper) Give(dir string, v cty.Value) {
+	eachSecret(v, func(text string) {
+		k.mu.RLock()
+		parts := k.spellings.within(text)
+		k.mu.RUnlock()
+		k.Of(dir).Add(value.Strings(append(parts, text)).Mark(value.Sensitive))
+	})
+}
+
+// Masker hides one stack's secrets. The zero value is ready, and it is safe for concurrent use.
 type Masker struct {
-	mu       sync.Mutex
-	forms    map[string]string
-	replacer *strings.Replacer
-	// wrapped matches the secrets with spaces, where the engine may break the line of a message.
-	wrapped []*regexp.Regexp
+	mu        sync.RWMutex
+	spellings spellings
+	places    Places
+	// hasKeys is set if any of the places has secret instance keys.
+	hasKeys bool
 }
 
 // Add remembers the parts of v that are marked sensitive.
 func (m *Masker) Add(v cty.Value) {
+	eachSecret(v, func(text string) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.spellings.add(text)
+	})
+}
+
+// eachSecret calls do with each marked string and number in v.
+func eachSecret(v cty.Value, do func(string)) {
 	if v == cty.NilVal || !v.ContainsMarked() {
 		return
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.add(v)
-}
-
-func (m *Masker) add(v cty.Value) {
 	for _, member := range value.Members(v) {
-		m.add(member)
+		eachSecret(member, do)
 	}
 	for _, item := range value.Items(v) {
-		m.add(item)
+		eachSecret(item, do)
 	}
-	if !v.IsMarked() || !v.IsKnown() || v.IsNull() {
-		return
-	}
-	switch plain := value.Plain(v); plain.Type() {
-	case cty.Number:
-		m.addText(string(value.JSON(plain)))
-	case cty.String:
-		m.addString(plain.AsString())
+	if text, ok := leafText(v); ok && v.IsMarked() {
+		do(text)
 	}
 }
 
-// addString adds each way in which the engine may print a string.
-func (m *Masker) addString(text string) {
-	if _, known := m.forms[text]; known {
-		return
+func leafText(v cty.Value) (string, bool) {
+	switch v, _ = v.Unmark(); {
+	case !v.IsKnown() || v.IsNull():
+	case v.Type() == cty.Number:
+		return string(value.JSON(v)), true
+	case v.Type() == cty.String:
+		return v.AsString(), true
 	}
-	if words := strings.Fields(text); len(words) > 1 && len(text) >= shortest && len(text) < 500 && !strings.Contains(text, "\n") && utf8.ValidString(text) {
-		for i, word := range words {
-			words[i] = regexp.QuoteMeta(word)
-		}
-		m.wrapped = append(m.wrapped, regexp.MustCompile(strings.Join(words, `(?:\s|│|\x1b\[\d+m)+`)))
-	}
-	m.addText(text)
-	for _, quoted := range []string{strconv.Quote(text), string(value.JSON(cty.StringVal(text)))} {
-		escaped := quoted[1 : len(quoted)-1]
-		m.addText(escaped)
-		m.addText(strings.NewReplacer("${", "$${", "%{", "%%{").Replace(escaped))
-	}
-	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); len(line) >= shortest {
-			m.addText(line)
-		}
-	}
-	// A diff takes a JSON document apart.
-	if trimmed := strings.TrimSpace(text); strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[") {
-		if parsed, err := value.FromJSON([]byte(trimmed)); err == nil {
-			m.add(parsed.Mark(value.Sensitive))
-		}
-	}
+	return "", false
 }
 
-func (m *Masker) addText(text string) {
-	switch {
-	case strings.TrimSpace(text) == "":
-	case len(text) >= shortest:
-		m.set(text, value.SensitiveText)
-	default:
-		m.set(`"`+text+`"`, `"`+value.SensitiveText+`"`)
-		m.set("= "+text+"\n", "= "+value.SensitiveText+"\n")
-	}
-}
-
-func (m *Masker) set(form, replacement string) {
-	if _, known := m.forms[form]; known {
-		return
-	}
-	if m.forms == nil {
-		m.forms = map[string]string{}
-	}
-	m.forms[form], m.replacer = replacement, nil
-}
-
-// Mask returns text with every secret replaced.
-func (m *Masker) Mask(text string) string {
+// AddPlaces remembers where secrets go in the stack's module. No place is ever forgotten: the state
+// may still hold what an earlier version of the code put there.
+func (m *Masker) AddPlaces(places Places) {
 	m.mu.Lock()
-	if m.replacer == nil && len(m.forms) > 0 {
-		var pairs []string
-		// The longest first, so that a secret which starts with another goes whole.
-		for _, form := range slices.SortedFunc(maps.Keys(m.forms), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) {
-			pairs = append(pairs, form, m.forms[form])
-		}
-		m.replacer = strings.NewReplacer(pairs...)
-	}
-	replacer, wrapped := m.replacer, m.wrapped
-	m.mu.Unlock()
-	if replacer == nil {
-		return text
-	}
-	masked := strings.TrimSuffix(replacer.Replace(text+"\n"), "\n")
-	for _, secret := range wrapped {
-		if strings.Contains(masked, "\n") {
-			masked = secret.ReplaceAllLiteralString(masked, value.SensitiveText)
-		}
-	}
-	if masked == text {
-		return text
-	}
-	return formerValue.ReplaceAllString(masked, `"`+value.SensitiveText+`"$1`)
-}
-
-// formerValue matches the left side of a change to a secret: the one that is still in use.
-var formerValue = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"( (?:\x1b\[\d+m)*->(?:\x1b\[\d+m)* "(?:[^"\\\n]|\\.)*` + regexp.QuoteMeta(value.SensitiveText) + `)`)
-
-// AddFormer remembers the parts of before whose places in after hold a secret.
-func (m *Masker) AddFormer(before, after cty.Value) {
-	for name, member := range value.Members(after) {
-		if former, ok := value.Attr(before, name); ok {
-			m.AddFormer(former, member)
-		}
-	}
-	formers := value.Items(before)
-	for i, item := range value.Items(after) {
-		if i < len(formers) {
-			m.AddFormer(formers[i], item)
-		}
-	}
-	if after == cty.NilVal || before == cty.NilVal || after.Type() != cty.String || !after.IsKnown() || after.IsNull() {
-		return
-	}
-	if text := value.Plain(after).AsString(); m.Mask(text) != text && !before.RawEquals(after) {
-		m.Add(before.Mark(value.Sensitive))
+	defer m.mu.Unlock()
+	m.places = m.places.With(places) // readers keep the former ones
+	for _, place := range places {
+		m.hasKeys = m.hasKeys || place.Keys
 	}
 }
+
+// Places returns those that have been added. They must not be changed.
+func (m *Masker) Places() Places {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.places
+}
+
+// Idle reports whether there is nothing to hide.
+func (m *Masker) Idle() bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return len(m.spellings.forms) == 0 && m.places == nil
+}
+
+// Holds reports whether a secret is spelled in text.
+func (m *Masker) Holds(text string) bool { return m.replace(text, everySpelling) != text }
+
+// Mask hides the secrets in text that has no structure, such as a message. The names in addresses stay.
+func (m *Masker) Mask(text string) string { return m.replace(m.Addresses(text), everySpelling) }
+
+func (m *Masker) replace(text string, which choice) string {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.spellings.replace(text, which)
+}
+
+// Addresses hides the instance keys that are secrets in all the addresses in text, and nothing else.
+func (m *Masker) Addresses(text string) string {
+	m.mu.RLock()
+	places, hasKeys := m.places, m.hasKeys
+	m.mu.RUnlock()
+	if !hasKeys || !strings.Contains(text, `["`) {
+		return text
+	}
+	return anyAddress.ReplaceAllStringFunc(text, places.withoutSecretKeys)
+}
+
+// Learn remembers what an object or an output holds at its secret places. What is so only because its
+// block is gone is left out, or all that it ever held would be masked all over the stack.
+func (m *Masker) Learn(address string, v cty.Value) {
+	if place := m.Places().Of(address); v != cty.NilVal && place != whole && place.HasSecret() {
+		m.Add(mark(place, value.Plain(v), func(string) bool { return false }))
+	}
+}
+
+// Mark returns v with its secrets marked. v is the object or the output at an address.
+func (m *Masker) Mark(address string, v cty.Value) cty.Value {
+	return mark(m.Places().Of(address), v, m.echoes)
+}
+
+func mark(place *Place, v cty.Value, echoes func(string) bool) cty.Value {
+	if v == cty.NilVal || place.level() == Plain && len(place.members()) == 0 {
+		return v
+	}
+	marked, _ := cty.Transform(v, func(path cty.Path, part cty.Value) (cty.Value, error) { // it fails only if this does
+		at, within := place, false
+		for _, step := range path {
+			within, at = at.level() == Secret, at.step(step)
+		}
+		switch text, isLeaf := leafText(part); {
+		case within || part.IsNull():
+		case at.level() == Secret, at.level() == Unsure && isLeaf && echoes(text):
+			return part.Mark(value.Sensitive), nil
+		}
+		return part, nil
+	})
+	return marked
+}
+
+// echoes reports whether a value holds a secret that cannot be there by chance.
+func (m *Masker) echoes(text string) bool { return m.replace(text, noWords) != text }
 
 // Error returns err with its message masked. errors.Is and errors.As still see through it.
 func (m *Masker) Error(err error) error {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/kballard/go-shellquote"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terrace-iac/terrace/internal/cloud"
 	"github.com/terrace-iac/terrace/internal/config"
@@ -72,14 +71,19 @@ func (l *Locator) authenticate(ctx context.Context, dir string) (process.Env, er
 	}
 	env := l.env.With(answer.Envs)
 	if c := answer.Credentials; c != nil {
-		l.Secrets.Add(value.Strings([]string{c.Secret, c.Token}).Mark(value.Sensitive))
+		l.noteCredentials(dir, c.Secret, c.Token)
 		env = env.With(process.Env{"AWS_ACCESS_KEY_ID": c.ID, "AWS_SECRET_ACCESS_KEY": c.Secret, "AWS_SESSION_TOKEN": c.Token, "AWS_SECURITY_TOKEN": c.Token})
 	}
 	if role := answer.Role; role != nil {
-		l.Secrets.Add(cty.StringVal(role.Token).Mark(value.Sensitive))
+		l.noteCredentials(dir, role.Token)
 		return l.AWS.Assume(ctx, env, cloud.Role{ARN: role.ARN, SessionName: role.SessionName, Duration: time.Duration(role.Seconds) * time.Second, WebIdentityToken: role.Token})
 	}
 	return env, nil
+}
+
+func (l *Locator) noteCredentials(dir string, texts ...string) {
+	l.Secrets.Add(value.Strings(texts).Mark(value.Sensitive))
+	l.Secrets.Give(dir, value.Strings(texts).Mark(value.Sensitive))
 }
 
 // CommandEnv returns a stack's environment for engine commands, without its inputs. Later commands win.

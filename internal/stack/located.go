@@ -17,7 +17,6 @@ import (
 	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/source"
-	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/workdir"
 )
 
@@ -46,6 +45,7 @@ func (l *Locator) Locate(ctx context.Context, c *config.Config) (*Located, error
 }
 
 func (l *Locator) locate(ctx context.Context, c *config.Config, offline bool) (*Located, error) {
+	l.Secrets.Give(c.Dir, c.Settings())
 	if c.HasUnknown(config.PartSource) {
 		return nil, ErrSourceUnknown
 	}
@@ -162,17 +162,6 @@ func (s *Located) Empty() bool {
 }
 
 var declaresObjects = regexp.MustCompile(`\b(resource|data|module|output|import|removed)\b`)
-
-// PassesSecrets reports whether a secret goes to a variable that the engine will not mask. Its former
-// value can then be found, and masked, only in a plan file.
-func (s *Located) PassesSecrets() bool {
-	for name, variable := range s.Module.Variables {
-		if input, set := s.Inputs[name]; set && !variable.Sensitive && input.Value.ContainsMarked() {
-			return !state.RunsRemotely(s.State.Type)
-		}
-	}
-	return false
-}
 
 // UsesThatCount leaves out the references to outputs that reach only inputs which the module lacks.
 func (s *Located) UsesThatCount() []config.Use {

@@ -43,7 +43,7 @@ func (s Scope) Offline() bool { return s.Effects == config.NoEffects }
 // Tools is what all the Locators of one command share, whichever version of the tree each reads.
 type Tools struct {
 	Modules *module.Parser
-	Secrets *secret.Masker
+	Secrets *secret.Keeper
 	AWS     *cloud.AWS
 	States  *state.Client
 	Engines *engine.Pool
@@ -54,7 +54,7 @@ type Tools struct {
 func NewTools(engines int) Tools {
 	aws := &cloud.AWS{}
 	return Tools{
-		Modules: &module.Parser{}, Secrets: &secret.Masker{}, AWS: aws, States: &state.Client{AWS: aws},
+		Modules: &module.Parser{}, Secrets: &secret.Keeper{}, AWS: aws, States: &state.Client{AWS: aws},
 		Engines: engine.NewPool(engines), Moment: config.Moment{Time: time.Now().Truncate(time.Second), Seed: rand.Text()},
 	}
 }
@@ -85,7 +85,7 @@ func NewLocator(scope Scope, tools Tools) *Locator {
 			ARN: scope.RoleARN, SessionName: scope.RoleSessionName, Duration: scope.RoleDuration, WebIdentityToken: scope.RoleToken,
 		},
 		Print: func(dir, text string) {
-			for line := range strings.Lines(text) {
+			for line := range strings.Lines(tools.Secrets.Mask(text)) {
 				l.Say(dir, api.Stderr, strings.TrimRight(line, "\r\n"))
 			}
 		},
@@ -96,14 +96,16 @@ func NewLocator(scope Scope, tools Tools) *Locator {
 // Environment returns the environment of the run, before any stack adds to it.
 func (l *Locator) Environment() process.Env { return l.env }
 
-// Event returns an event of the stack in dir, or for "" of the run. Secrets are masked, except in Data.
+// Event returns an event of the stack in dir, or for "" of the run. It masks terrace's own messages.
+// What a program has printed must be masked before.
 func (l *Locator) Event(dir string, kind api.EventKind, text string) api.Event {
 	e := api.Event{Kind: kind, Text: text}
-	if kind != api.Data {
-		e.Text = l.Secrets.Mask(text)
-	}
+	masker := &l.Secrets.Masker
 	if dir != "" {
-		e.Stack = l.Name(dir)
+		e.Stack, masker = l.Name(dir), l.Secrets.Of(dir)
+	}
+	if kind == api.Notice || kind == api.Warning || kind == api.Debug {
+		e.Text = masker.Mask(text)
 	}
 	return e
 }

@@ -1,0 +1,218 @@
+package module
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/terrace-iac/terrace/internal/funcs"
+	"github.com/terrace-iac/terrace/internal/secret"
+	"github.com/terrace-iac/terrace/internal/value"
+)
+
+// A frame evaluates one instance of a module with the marks of its secrets. What comes from a resource
+// or from another module is unknown, and is marked if its place there holds a secret.
+type frame struct {
+	*Module
+	flow   *flow
+	parent *frame
+	prefix string // of its addresses, such as "module.db."
+
+	variables cty.Value
+	evaluated map[string]cty.Value // locals
+	self      *secret.Place
+}
+
+func newFrame(f *flow, m *Module, parent *frame, prefix string, given map[string]cty.Value) *frame {
+	variables := map[string]cty.Value{}
+	for name, v := range m.Variables {
+		variables[name] = cty.DynamicVal
+		if received, ok := given[name]; !ok && !v.Required {
+			variables[name] = v.Default
+		} else if ok {
+			if converted, err := v.Convert(received); err == nil {
+				variables[name] = converted
+			}
+			variables[name] = markLike(variables[name], received)
+		}
+	}
+	return &frame{Module: m, flow: f, parent: parent, prefix: prefix, variables: cty.ObjectVal(variables), evaluated: map[string]cty.Value{}}
+}
+
+// argument evaluates one, and keeps what it makes of a secret.
+func (in *frame) argument(a *attribute, names bound) cty.Value {
+	if message, ok := a.expr.(*hclsyntax.TemplateExpr); ok && a.name == "error_message" { // its own words stay readable
+		for _, part := range message.Parts {
+			in.evaluate(a, part, names)
+		}
+		return cty.DynamicVal
+	}
+	return in.evaluate(a, a.expr, names)
+}
+
+func (in *frame) evaluate(a *attribute, expr hcl.Expression, names bound) cty.Value {
+	if parts, ok := constructed(expr); ok && len(parts) > 0 { // one that fails must not take the others along
+		members, items := map[string]cty.Value{}, make([]cty.Value, len(parts))
+		for i, part := range parts {
+			items[i] = in.evaluate(a, part.value, names)
+			members[part.name] = items[i]
+		}
+		if _, diags := hcl.ExprList(expr); !diags.HasErrors() {
+			return cty.TupleVal(items)
+		}
+		return cty.ObjectVal(members)
+	}
+	ctx := in.context(expr, names)
+	v := valueOf(expr, ctx)
+	switch written := in.flow.Written; {
+	case written != nil && in.parent == nil && written(a.file.name, string(expr.Range().SliceBytes(a.file.src))):
+		v = v.Mark(value.Sensitive)
+	case !v.IsWhollyKnown() && slices.ContainsFunc(mentions(expr), func(path hcl.Traversal) bool { return in.isSecret(path, ctx) }):
+		v = markUnknowns(v)
+	}
+	if v.ContainsMarked() {
+		in.flow.derived = append(in.flow.derived, v)
+	}
+	return v
+}
+
+// valueOf gives an unknown for an expression that does not evaluate here.
+func valueOf(expr hcl.Expression, ctx *hcl.EvalContext) (v cty.Value) {
+	defer func() { // HCL panics on a mark in a few places, as in the key of an index
+		if recover() != nil {
+			v = cty.DynamicVal
+		}
+	}()
+	v, diags := expr.Value(ctx)
+	if diags.HasErrors() {
+		return cty.DynamicVal
+	}
+	return v
+}
+
+func markUnknowns(v cty.Value) cty.Value {
+	marked, _ := cty.Transform(v, func(_ cty.Path, part cty.Value) (cty.Value, error) { // it fails only if this does
+		if !part.IsKnown() {
+			return part.Mark(value.Sensitive), nil
+		}
+		return part, nil
+	})
+	return marked
+}
+
+func (in *frame) context(expr hcl.Expression, names bound) *hcl.EvalContext {
+	variables, locals := map[string]cty.Value{}, map[string]cty.Value{}
+	for _, path := range expr.Variables() {
+		variables[path.RootName()] = cty.DynamicVal
+		if name := step(path, 1); path.RootName() == "local" && in.locals[name] != nil {
+			if _, met := in.evaluated[name]; !met {
+				in.evaluated[name] = cty.DynamicVal // ends a cycle
+				in.evaluated[name] = in.argument(in.locals[name], nil)
+			}
+			locals[name] = in.evaluated[name]
+		}
+	}
+	variables["var"], variables["local"] = in.variables, cty.ObjectVal(locals)
+	maps.Copy(variables, names)
+	return &hcl.EvalContext{Variables: variables, Functions: funcs.Pure()}
+}
+
+// isSecret reports whether what a path selects holds a secret.
+func (in *frame) isSecret(path hcl.Traversal, ctx *hcl.EvalContext) bool {
+	if v, ok := ctx.Variables[path.RootName()]; ok && v.IsKnown() {
+		for _, part := range path[1:] {
+			inner, diags := part.TraversalStep(v)
+			if diags.HasErrors() || !inner.IsKnown() && !inner.IsMarked() {
+				return !diags.HasErrors() && v.IsMarked() || diags.HasErrors() && v.ContainsMarked()
+			}
+			v = inner
+		}
+		return v.ContainsMarked()
+	}
+	place, rest := in.placeOf(path)
+	for _, name := range rest {
+		place = place.At(name)
+	}
+	return place.HasSecret()
+}
+
+// placeOf returns the place of the block that a path names, and the names that follow.
+func (in *frame) placeOf(path hcl.Traversal) (place *secret.Place, rest []string) {
+	names, length := []string{path.RootName()}, 2
+	for i := range path {
+		if name := step(path, i); name != "" {
+			names = append(names, name)
+		}
+	}
+	switch names[0] {
+	case "self":
+		return in.self, names[1:]
+	case "resource":
+		names = names[1:]
+	case "data", "ephemeral":
+		length = 3
+	}
+	if len(names) < length {
+		return nil, nil
+	}
+	address := in.prefix + strings.Join(names[:length], ".")
+	child := in.flow.children[address]
+	if child == nil && names[0] == "module" && in.flow.BeforeInit {
+		return nil, nil
+	}
+	if child == nil { // a call whose module cannot be read may hand back whatever it got
+		return in.flow.places[address], names[length:]
+	}
+	outputs := &secret.Place{Members: map[string]*secret.Place{}}
+	for name := range child.Outputs {
+		outputs.Members[name] = in.flow.places[address+".output."+name]
+	}
+	if len(names) > length && child.Outputs[names[length]] == nil { // an instance's key
+		length++
+	}
+	return outputs, names[length:]
+}
+
+// mentions returns the references in an expression. Unlike its Variables, it follows that of a
+// resource past an index or a splat, so that aws_db_instance.main[*].id mentions no password.
+func mentions(expr hcl.Expression) []hcl.Traversal {
+	paths := expr.Variables()
+	native, ok := expr.(hclsyntax.Expression)
+	if !ok {
+		return paths
+	}
+	longer := map[hcl.Range]hcl.Traversal{}
+	_ = hclsyntax.VisitAll(native, func(node hclsyntax.Node) hcl.Diagnostics {
+		if base, after := pastInstance(node); base != nil && !slices.Contains([]string{"var", "local", "each"}, base.Traversal.RootName()) {
+			longer[base.Traversal.SourceRange()] = slices.Concat(base.Traversal, after)
+		}
+		return nil
+	})
+	for i, path := range paths {
+		if whole, ok := longer[path.SourceRange()]; ok && len(path) <= 3 && (len(path) == 2 || path.RootName() == "data") {
+			paths[i] = whole
+		}
+	}
+	return paths
+}
+
+// pastInstance takes base[...].after and base[*].after apart.
+func pastInstance(node hclsyntax.Node) (base *hclsyntax.ScopeTraversalExpr, after hcl.Traversal) {
+	switch node := node.(type) {
+	case *hclsyntax.RelativeTraversalExpr:
+		if index, ok := node.Source.(*hclsyntax.IndexExpr); ok {
+			base, _ = index.Collection.(*hclsyntax.ScopeTraversalExpr)
+			return base, node.Traversal
+		}
+	case *hclsyntax.SplatExpr:
+		if each, ok := node.Each.(*hclsyntax.RelativeTraversalExpr); ok && each.Source == hclsyntax.Expression(node.Item) {
+			base, _ = node.Source.(*hclsyntax.ScopeTraversalExpr)
+			return base, each.Traversal
+		}
+	}
+	return nil, nil
+}
