@@ -105,6 +105,9 @@ func (a *app) runEngine(ctx context.Context, args engine.Args) error {
 	if !a.all && args.Applies() && !args.Has("auto-approve") {
 		a.req.Confirm = a.confirm // as the engine would ask
 	}
+	if a.req.Confirm == nil && !process.IsTerminal(os.Stdin) { // else it holds the answers
+		a.req.Settings.HookInput = os.Stdin
+	}
 	single := !a.all && !a.req.RunsAsMany()
 	result := a.watch(single, func() (*orchestrator.Result, error) {
 		if a.all {

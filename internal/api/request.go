@@ -6,6 +6,7 @@ package api
 import (
 	"context"
 	"io"
+	"os"
 	"time"
 )
 
@@ -118,6 +119,8 @@ type Settings struct {
 	RoleToken       string
 	// Color lets the engine colour its output.
 	Color bool
+	// HookInput, if set, is the stdin of hooks in a run of many stacks.
+	HookInput *os.File
 }
 
 // Allow overrides the stops that protect against a mistake.

@@ -7,7 +7,6 @@
 package config
 
 import (
-	"regexp"
 	"slices"
 	"time"
 
@@ -179,6 +178,7 @@ type Hook struct {
 	RunOnError     bool
 	SuppressStdout bool
 	OnErrors       []Pattern
+	Invalid        error // of OnErrors; it counts only once there is an error to match
 	Range          hcl.Range
 	Unknown        *Unknown // it counts only for the commands on which the hook fires
 }
@@ -192,22 +192,6 @@ type ExtraArgs struct {
 	OptionalVarFiles []string
 	Env              map[string]string
 	Unknown          *Unknown // it counts only for Commands
-}
-
-// Pattern is a regular expression on an error's text. A leading ! in the file negates it.
-type Pattern struct {
-	*regexp.Regexp
-	Negated bool
-}
-
-// Matches reports whether the first of the patterns to match text is not a negated one.
-func Matches(patterns []Pattern, text string) bool {
-	for _, p := range patterns {
-		if p.MatchString(text) {
-			return !p.Negated
-		}
-	}
-	return false
 }
 
 // Retry repeats a command that failed in a known way.

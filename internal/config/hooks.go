@@ -2,9 +2,7 @@ package config
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -32,10 +30,7 @@ func (c *Config) readHooks(doc *block) error {
 		if h.Unknown == nil && (len(h.Execute) == 0 || h.Execute[0] == "") {
 			return diag.At(b.place, "Nothing to execute", fmt.Sprintf("%s %q needs a program as the first item of execute.", b.kind, b.name))
 		}
-		var err error
-		if h.OnErrors, err = b.patterns("on_errors"); err != nil {
-			return err
-		}
+		h.OnErrors, h.Invalid = b.patterns("on_errors")
 		if b.flagOr("if", true) {
 			c.Hooks = append(c.Hooks, h)
 		}
@@ -89,23 +84,11 @@ func (c *Config) readErrors(doc *block) error {
 	return err
 }
 
-func (b *block) patterns(name string) ([]Pattern, error) {
-	var list []Pattern
-	for _, text := range b.texts(name) {
-		text, negated := strings.CutPrefix(text, "!")
-		re, err := regexp.Compile(text)
-		if err != nil {
-			return nil, diag.At(b.attrs[name].place, "Invalid pattern", err.Error())
-		}
-		list = append(list, Pattern{Regexp: re, Negated: negated})
-	}
-	return list, nil
-}
-
 var transientPatterns = sync.OnceValue(func() []Pattern {
 	var list []Pattern
 	for _, text := range transientErrors() {
-		list = append(list, Pattern{Regexp: regexp.MustCompile(text)})
+		p, _ := compilePattern(text) // all are valid
+		list = append(list, p)
 	}
 	return list
 })

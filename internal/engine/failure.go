@@ -12,7 +12,8 @@ import (
 // Failure is a command of the engine that did not succeed.
 type Failure struct {
 	Command string
-	Stderr  string
+	// Stdout may be only its end.
+	Stdout, Stderr string
 	// Shown is set if the user has seen Stderr already.
 	Shown bool
 	Err   error

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"slices"
-	"strings"
 
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
+	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/process"
@@ -23,11 +25,11 @@ type HookResult struct {
 	ExitCode int
 }
 
-// hookError is a hook that failed. Its stderr has been shown, and is kept for patterns to match.
+// hookError is a hook that failed. What it said has been shown, and is kept for patterns to match.
 type hookError struct {
-	hook   config.Hook
-	stderr string
-	err    error
+	hook config.Hook
+	said string
+	err  error
 }
 
 func (e *hookError) Error() string {
@@ -74,6 +76,8 @@ func (j *Job) runHooks(ctx context.Context, hooks []config.Hook, command string,
 	var errs []error
 	for _, h := range hooks {
 		switch {
+		case h.Invalid != nil:
+			errs = append(errs, h.Invalid)
 		case h.Kind == config.ErrorHook && !config.Matches(h.OnErrors, errorText(earlier)):
 		case h.Kind != config.ErrorHook && (earlier != nil || len(errs) > 0) && !h.RunOnError:
 		case h.Unknown != nil:
@@ -107,18 +111,31 @@ func (j *Job) runHook(ctx context.Context, h config.Hook, command string) error 
 	} else if j.r.Args.AsksForData() {
 		kind = api.Stderr
 	}
-	var said strings.Builder
-	stdout, stderr := j.stream(kind, j.listing(nil).Mask, nil), j.stream(api.Stderr, j.secrets.Mask, func(line string) { said.WriteString(line + "\n") })
+	var printed, complained engine.Tail
+	stdout, stderr := j.stream(kind, j.listing(nil).Mask, nil), j.stream(api.Stderr, j.secrets.Mask, nil)
 	j.say(api.StackStep, "hook "+h.Name)
 	err = process.Run(ctx, process.Command{
-		Path: h.Execute[0], Args: h.Execute[1:], Dir: dir, Stdin: terminalOnly(j.opts.Stdin), Stdout: stdout, Stderr: stderr,
+		Path: h.Execute[0], Args: h.Execute[1:], Dir: dir, Stdin: j.hookInput(),
+		Stdout: io.MultiWriter(&printed, stdout), Stderr: io.MultiWriter(&complained, stderr),
 		Env: env.With(process.Env{"TG_CTX_TF_PATH": j.Engine.Path, "TG_CTX_COMMAND": command, "TG_CTX_HOOK_NAME": h.Name}),
 	})
 	stdout.flush()
 	stderr.flush()
 	j.Report.Hooks = append(j.Report.Hooks, HookResult{Name: h.Name, ExitCode: process.ExitCode(err)})
 	if err != nil {
-		return &hookError{hook: h, stderr: said.String(), err: err}
+		return &hookError{hook: h, said: printed.String() + complained.String(), err: err}
+	}
+	return nil
+}
+
+// hookInput returns a hook's stdin. It must be a file, of which a hook takes only what it reads: any
+// other reader would be emptied, and the answer to a later question lost.
+func (j *Job) hookInput() io.Reader {
+	if file, ok := j.opts.Stdin.(*os.File); ok {
+		return file
+	}
+	if j.r.HookInput != nil && !j.opts.Quiet {
+		return j.r.HookInput
 	}
 	return nil
 }

@@ -85,6 +85,10 @@ func (j *Job) follow(ctx context.Context, c *call, command process.Command) erro
 	case c.args.WritesState() && c.fullArgs().Has("json"): // a state that cannot be saved comes this way
 		command.Stdout = io.MultiWriter(&stream, stdoutLines)
 	}
+	var stdout engine.Tail
+	if !c.args.AsksForData() {
+		command.Stdout = io.MultiWriter(&stdout, command.Stdout)
+	}
 	if live {
 		command.Stderr = io.MultiWriter(&stderr, stderrLines)
 	}
@@ -101,7 +105,7 @@ func (j *Job) follow(ctx context.Context, c *call, command process.Command) erro
 		}
 		return err
 	}
-	failed.Stderr = module.RestoreNames(stderr.String())
+	failed.Stdout, failed.Stderr = stdout.String(), module.RestoreNames(stderr.String())
 	if !live {
 		j.show(api.Log, j.secrets.Mask(failed.Stderr))
 	}

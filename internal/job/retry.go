@@ -28,12 +28,10 @@ func errorText(err error) string {
 		return strings.Join(texts, "\n")
 	}
 	if hook, ok := errors.AsType[*hookError](err); ok {
-		return hook.stderr + hook.Error()
+		return hook.said + hook.Error()
 	}
 	if failure, ok := errors.AsType[*engine.Failure](err); ok {
-		text := engine.Plain(failure.Stderr)
-		// The engine wraps its messages, at places that no pattern foresees.
-		return text + "\n" + strings.Join(strings.Fields(text), " ") + "\n" + failure.Err.Error()
+		return failure.Said()
 	}
 	return err.Error()
 }
@@ -54,14 +52,14 @@ func (j *Job) withErrorRules(ctx context.Context, args engine.Args, do func() er
 			return j.ignore(j.Ignores[i])
 		}
 		// After a failure the user's own plan file is stale, so trying it again would only bury the cause.
-		if (byEngine && args.PlanFile() != "") || !j.awaitRetry(ctx, err, attempt) {
+		if (byEngine && args.PlanFile() != "") || !j.awaitRetry(ctx, err, text, attempt) {
 			return err
 		}
 	}
 }
 
-func (j *Job) awaitRetry(ctx context.Context, err error, attempt int) bool {
-	i := slices.IndexFunc(j.Retries, func(rule config.Retry) bool { return config.Matches(rule.Patterns, errorText(err)) })
+func (j *Job) awaitRetry(ctx context.Context, err error, text string, attempt int) bool {
+	i := slices.IndexFunc(j.Retries, func(rule config.Retry) bool { return config.Matches(rule.Patterns, text) })
 	if i < 0 || j.r.NoAutoRetry || attempt >= j.Retries[i].MaxAttempts {
 		return false
 	}

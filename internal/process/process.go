@@ -14,11 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 )
-
-// pipeGrace bounds the wait for output from background processes that a finished child left behind.
-const pipeGrace = 2 * time.Second
 
 // Command is a program and its surroundings. No shell reads Args.
 type Command struct {
@@ -66,8 +62,17 @@ func Run(ctx context.Context, c Command) error {
 	if err != nil {
 		return err
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, c.Stdout, c.Stderr
-	cmd.WaitDelay = pipeGrace
+	var pipes outlets
+	defer pipes.close()
+	cmd.Stdin, cmd.WaitDelay = c.Stdin, pipeGrace
+	if cmd.Stdout, err = pipes.open(c.Stdout); err != nil {
+		return err
+	}
+	if cmd.Stderr = cmd.Stdout; c.Stderr != c.Stdout {
+		if cmd.Stderr, err = pipes.open(c.Stderr); err != nil {
+			return err
+		}
+	}
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("cannot start %s: %w", c.Path, err)
 	}
