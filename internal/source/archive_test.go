@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -77,24 +78,41 @@ func TestChecksum(t *testing.T) {
 	wantRefusal(t, f, fmt.Sprintf("%s?checksum=sha256:%064d", file, 0), fmt.Sprintf("the archive has sha256:%x", sum))
 }
 
+func link(name, target string) item { return item{name: name, text: target, kind: tar.TypeSymlink} }
+
+func TestAnArchiveArrivesWholeButForStrayLinks(t *testing.T) {
+	items := []item{
+		{name: "main.tf", text: "x"}, {name: ".hidden/.file"}, {name: "empty/", kind: tar.TypeDir},
+		link("a/b/up", "../.."), link("same.tf", "main.tf"), link("later", "generated/"),
+		link("out", t.TempDir()), link("through", "out"), link("a/above", "../../missing"), link("chain", "a/b/up/.."),
+		link("leap", "a/b/up/missing/../.."), link("round", "about"), link("about", "round"),
+	}
+	for name, data := range map[string][]byte{"m.tar": tarOf(t, items...), "m.zip": zipOf(t, items...)} {
+		wantContent(t, wantModule(t, newFetcher(t), saved(t, name, data), "x"), ".hidden .hidden/.file a a/b a/b/up empty later main.tf same.tf")
+	}
+}
+
+func TestAFolderThatAServerNamesKeepsItsSharedFiles(t *testing.T) {
+	archive := tarOf(t, item{name: "shared.tf", text: "x"}, link("m/main.tf", "../shared.tf"), link("m/top", ".."))
+	url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set(locationHeader, "/all.tar//m")
+		send(w, archive)
+	})
+	wantContent(t, wantModule(t, newFetcher(t), url+"/module", "x"), "main.tf")
+}
+
 func TestAnArchiveStaysInItsFolder(t *testing.T) {
 	outside := testkit.Tree(t, "-- kept --\nkept\n")
-	link := func(name, target string) item { return item{name: name, text: target, kind: tar.TypeSymlink} }
 	for name, c := range map[string]struct {
 		items []item
 		want  string
 	}{
-		"dots":            {[]item{{name: "a/../../x"}}, "outside its folder"},
-		"absolute":        {[]item{{name: outside + "/kept"}}, "outside its folder"},
-		"link out":        {[]item{link("l", outside)}, "not inside the source"},
-		"link up":         {[]item{link("a/l", "../../missing")}, "not inside the source"},
-		"through a link":  {[]item{link("l", outside), {name: "l/kept"}}, "escapes"},
-		"chain of links":  {[]item{link("a/b/up", "../.."), link("l", "a/b/up/..")}, "not inside the source"},
-		"waiting to leap": {[]item{link("a/b/up", "../.."), link("l", "a/b/up/missing/../..")}, "not inside the source"},
-		"loop":            {[]item{link("a", "b"), link("b", "a")}, "not inside the source"},
-		"hard link":       {[]item{{name: "l", text: outside + "/kept", kind: tar.TypeLink}}, "not a file of the archive"},
-		"pipe":            {[]item{{name: "p", kind: tar.TypeFifo}}, "not a file, folder or link"},
-		"nothing":         {nil, "empty"},
+		"dots":           {[]item{{name: "a/../../x"}}, "outside its folder"},
+		"absolute":       {[]item{{name: outside + "/kept"}}, "outside its folder"},
+		"through a link": {[]item{link("l", outside), {name: "l/kept"}}, "escapes"},
+		"hard link":      {[]item{{name: "l", text: outside + "/kept", kind: tar.TypeLink}}, "not a file of the archive"},
+		"pipe":           {[]item{{name: "p", kind: tar.TypeFifo}}, "not a file, folder or link"},
+		"nothing":        {nil, "empty"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantRefusal(t, newFetcher(t), saved(t, "m.tar", tarOf(t, c.items...)), c.want)
@@ -121,7 +139,7 @@ func TestRandomArchivesStayInTheirFolder(t *testing.T) {
 		a, err := parseAddress(urlOfPath(file, ""))
 		must(t, err)
 
-		_, refused := (&download{scratch: top}).get(t.Context(), a)
+		_, refused := (&download{Fetcher: &Fetcher{}, scratch: top}).get(t.Context(), a)
 		if beside, _ := os.ReadDir(top); len(beside) > 2 {
 			r.Fatalf("wrote outside: %v", beside)
 		}

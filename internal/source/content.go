@@ -16,14 +16,22 @@ import (
 	"github.com/terrace-iac/terrace/internal/fsys"
 )
 
-// seal removes git's own files from downloaded content, and refuses a link that leads out of it.
-func seal(dir string) error {
-	root, err := os.OpenRoot(dir)
+// seal removes git's own files from downloaded content, and each link that leads out of it.
+func (d *download) seal(dir string) error {
+	links, err := removeGitFiles(dir)
 	if err != nil {
 		return err
 	}
-	defer root.Close()
-	var links []string
+	strays, err := strayLinks(dir, links)
+	for _, name := range strays {
+		d.report(fmt.Sprintf("Leaving out the link %q, which leads to nothing inside the source", filepath.ToSlash(name)))
+		err = errors.Join(err, os.Remove(filepath.Join(dir, name)))
+	}
+	return err
+}
+
+// removeGitFiles returns the links among what is left, named from dir.
+func removeGitFiles(dir string) (links []string, err error) {
 	err = filepath.WalkDir(dir, func(name string, found fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -38,38 +46,55 @@ func seal(dir string) error {
 		}
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	for _, name := range links {
-		if err := checkLink(root, name); err != nil {
-			return err
-		}
-	}
-	return nil
+	return links, err
 }
 
-func checkLink(root *os.Root, name string) error {
-	target, err := root.Readlink(name)
+// strayLinks returns the links that leave dir or go round, even if only through another link.
+func strayLinks(dir string, links []string) ([]string, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	var strays []string
+	for _, name := range links {
+		target, err := root.Readlink(name)
+		if err != nil {
+			return nil, err
+		}
+		_, err = root.Stat(name)
+		// A link may wait for a file that the stack generates. It is safe if its text stays inside
+		// and has ".." only in front, where no other link can change what that means.
+		waits := errors.Is(err, fs.ErrNotExist) && filepath.Clean(target) == strings.TrimSuffix(strings.TrimPrefix(target, "./"), "/") &&
+			filepath.IsLocal(filepath.Join(filepath.Dir(name), target))
+		if err != nil && !waits {
+			strays = append(strays, name)
+		}
+	}
+	return strays, nil
+}
+
+// adoptLinked puts files in the place of the links by which a folder of sealed content shares them
+// with the rest, since only that folder is kept.
+func adoptLinked(folder string) error {
+	links, err := removeGitFiles(folder)
 	if err != nil {
 		return err
 	}
-	_, err = root.Stat(name)
-	// A link may wait for a file that the stack generates. It is safe if its text stays inside
-	// and has ".." only in front, where no other link can change what that means.
-	if errors.Is(err, fs.ErrNotExist) && filepath.Clean(target) == strings.TrimPrefix(target, "./") &&
-		filepath.IsLocal(filepath.Join(filepath.Dir(name), target)) {
-		return nil
+	strays, err := strayLinks(folder, links)
+	for _, name := range strays {
+		link := filepath.Join(folder, name)
+		if info, missing := os.Stat(link); missing == nil && info.Mode().IsRegular() {
+			file := fsys.Physical(link)
+			err = errors.Join(err, os.Remove(link), os.Link(file, link))
+		}
 	}
-	if err != nil {
-		return fmt.Errorf("the link %q points to %q, which is not inside the source", filepath.ToSlash(name), target)
-	}
-	return nil
+	return err
 }
 
 // descend returns the folder of sealed content that a server's //subdir names. That may be a
 // pattern, as in //* for an archive with one folder of unknown name.
-func descend(dir, subdir string) (string, error) {
+func (d *download) descend(dir, subdir string) (string, error) {
 	matches, err := fs.Glob(os.DirFS(dir), subdir)
 	if err != nil {
 		return "", fmt.Errorf("//%s: %w", subdir, err)
@@ -84,7 +109,10 @@ func descend(dir, subdir string) (string, error) {
 	if len(folders) != 1 {
 		return "", fmt.Errorf("//%s must name one folder of the download, and names %d", path.Clean(subdir), len(folders))
 	}
-	return folders[0], seal(folders[0])
+	if err := adoptLinked(folders[0]); err != nil {
+		return "", err
+	}
+	return folders[0], d.seal(folders[0])
 }
 
 // digestTree names a folder by the paths, kinds and bytes of all that it holds.

@@ -45,7 +45,7 @@ func (d *download) get(ctx context.Context, a address) (dir string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return dir, seal(dir)
+	return dir, d.seal(dir)
 }
 
 // follow gets the source that the server at base named as the module's location.
@@ -73,7 +73,7 @@ func (d *download) follow(ctx context.Context, base *url.URL, location string) (
 	if err != nil || s.Subdir == "" {
 		return dir, err
 	}
-	return descend(dir, s.Subdir)
+	return d.descend(dir, s.Subdir)
 }
 
 // unpackStream saves an archive, since its checksum comes before any use, and unpacks it into dir.

@@ -92,8 +92,9 @@ func TestGitRefs(t *testing.T) {
 	wantRefusal(t, f, "git::"+r.dir+"/missing", "does not appear to be a git repository")
 
 	must(t, os.Symlink(users.dir, filepath.Join(r.dir, "out")))
+	must(t, os.Symlink("m", filepath.Join(r.dir, ".old")))
 	r.commit("linked")
-	wantRefusal(t, newFetcher(t), "git::"+r.dir, `the link "out"`)
+	wantContent(t, wantModule(t, newFetcher(t), "git::"+r.dir+"//.old", "linked"), ".old m m/main.tf")
 
 	f = newFetcher(t)
 	f.Env["PATH"] = t.TempDir()

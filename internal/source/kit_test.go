@@ -75,6 +75,19 @@ func wantFile(t *testing.T, name, want string) {
 	}
 }
 
+// wantContent compares the names of all that a folder holds.
+func wantContent(t *testing.T, dir, want string) {
+	t.Helper()
+	var names []string
+	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
+		names = append(names, name)
+		return err
+	}))
+	if got := strings.Join(names[1:], " "); got != want {
+		t.Errorf("got %s\nwant %s", got, want)
+	}
+}
+
 func wantRefusal(t *testing.T, f *Fetcher, raw, want string) {
 	t.Helper()
 	s := mustParse(t, raw)
