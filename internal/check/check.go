@@ -139,7 +139,7 @@ func (x *checker) pinned() {
 	if s, err := x.outline.Located(); err == nil {
 		origin = s.Origin
 	}
-	if origin.Root != "" && !origin.Pinned() {
+	if origin.Root != "" && !x.l.Pinned(origin) {
 		x.warn(UnpinnedSource, x.outline.SourceRange, fmt.Sprintf("The source %s names no fixed revision, so it can change between two runs.", origin),
 			"Pin it: ?ref=TAG or a commit for git, ?version=X.Y.Z for a registry, ?checksum=sha256:SUM for an archive.")
 	}

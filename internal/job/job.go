@@ -102,6 +102,9 @@ func (r *Runner) Open(ctx context.Context, s *stack.Located, opts Options) (*Job
 
 // setUp fills the working copy.
 func (j *Job) setUp(ctx context.Context) error {
+	if err := j.HoldSource(); err != nil {
+		return err
+	}
 	usual := j.usual
 	if left := j.rescueState(j.Spec.LastDir(), ""); left != nil { // by an engine that outlived its run
 		j.say(api.Warning, left.Error())

@@ -30,7 +30,9 @@ var contentName = regexp.MustCompile(`^[0-9a-f]{24}$`)
 //	lock      held by the one process that is downloading
 //	scratch/  that download
 //	DIGEST/   content
-//	current   the DIGEST to use
+//	current   the DIGEST that was downloaded last
+//	revision  that DIGEST, and what the remote said its git ref is
+//	holders/  the paths of the holds on any content
 type entry struct{ dir string }
 
 func (e entry) current() (dir string, ok bool) {
@@ -97,11 +99,12 @@ func (e entry) publish(content string) (string, error) {
 	return dir, nil
 }
 
-// prune removes content that was replaced long ago. A failure only costs disk space.
+// prune removes content that was replaced long ago, and is not held. A failure only costs disk space.
 func (e entry) prune(current string) {
 	found, _ := os.ReadDir(e.dir)
+	held := e.held()
 	for _, old := range found {
-		if old.Name() == current || !contentName.MatchString(old.Name()) {
+		if old.Name() == current || held[filepath.Join(e.dir, old.Name())] || !contentName.MatchString(old.Name()) {
 			continue
 		}
 		if info, err := old.Info(); err == nil && time.Since(info.ModTime()) > retention {

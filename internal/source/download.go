@@ -23,6 +23,8 @@ type download struct {
 	scratch string
 	hops    int
 	token   bearer // of the registry that named the place, if one did
+	// told is what a git remote said its ref is.
+	told revision
 }
 
 // get returns a sealed folder below scratch with the content at a.
@@ -36,7 +38,7 @@ func (d *download) get(ctx context.Context, a address) (dir string, err error) {
 	case a.kind == kindHTTP:
 		err = d.fromHTTP(ctx, a, dir)
 	case a.kind == kindGit:
-		err = d.fromGit(ctx, a, dir)
+		d.told, err = d.fromGit(ctx, a, dir)
 	case a.kind == kindS3:
 		err = d.fromS3(ctx, a, dir)
 	default:

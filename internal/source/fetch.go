@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/terrace-iac/terrace/internal/cloud"
@@ -18,8 +19,8 @@ import (
 	"github.com/terrace-iac/terrace/internal/suggest"
 )
 
-// Fetcher downloads sources into a cache. One Fetcher serves one run, in which a source keeps the
-// content that it had at first. It is used by pointer, and is safe for concurrent use.
+// Fetcher downloads sources into a cache. One Fetcher serves one run, in which no source is
+// downloaded twice. It is used by pointer, and is safe for concurrent use.
 type Fetcher struct {
 	CacheDir string
 	Env      process.Env  // for git, credentials and certificates; nil is this process's
@@ -27,8 +28,9 @@ type Fetcher struct {
 	Update   bool         // download each source again, once, even if it is cached
 	Report   func(string) // told of downloads and waits, from any goroutine; may be nil
 
-	fetched memo.Map[entry, string]
-	aws     cloud.AWS
+	// fetched has this run's downloads, and reused what it has taken from earlier runs.
+	fetched, reused memo.Map[entry, string]
+	aws             cloud.AWS
 
 	httpOnce   sync.Once
 	httpClient *http.Client
@@ -36,11 +38,22 @@ type Fetcher struct {
 }
 
 // Fetch returns the folder that holds s.Root, in which s.Subdir is sure to exist. A downloaded
-// folder is shared: the caller must not change it.
+// folder is shared: the caller must not change it. An earlier run's download serves unless the
+// source is one that moves, as a branch does.
 func (f *Fetcher) Fetch(ctx context.Context, s Source) (rootDir string, err error) {
+	return f.fetch(ctx, s, exact, release)
+}
+
+// FetchAnew is Fetch, but asks for a tag again too. Only if that fails does the earlier download serve.
+func (f *Fetcher) FetchAnew(ctx context.Context, s Source) (rootDir string, err error) {
+	return f.fetch(ctx, s, exact)
+}
+
+// fetch takes from the cache only content of a trusted revision.
+func (f *Fetcher) fetch(ctx context.Context, s Source, trusted ...revision) (rootDir string, err error) {
 	rootDir = s.Root
 	if !s.Local {
-		if rootDir, err = f.fetchRemote(ctx, s.Root); err != nil {
+		if rootDir, err = f.fetchRemote(ctx, s.Root, trusted); err != nil {
 			return "", fmt.Errorf("cannot fetch %s: %w", Source{Root: s.Root}, err)
 		}
 	}
@@ -50,7 +63,7 @@ func (f *Fetcher) Fetch(ctx context.Context, s Source) (rootDir string, err erro
 	return rootDir, nil
 }
 
-// Cached returns what Fetch would if that takes no download, whatever Update says.
+// Cached returns the last download of a source, however old.
 func (f *Fetcher) Cached(s Source) (rootDir string, ok bool) {
 	rootDir = s.Root
 	if !s.Local {
@@ -72,16 +85,22 @@ func (f *Fetcher) Cached(s Source) (rootDir string, ok bool) {
 
 // fetchRemote shares one attempt among all who ask meanwhile. A failure is not remembered, so that
 // a stack's retry is one.
-func (f *Fetcher) fetchRemote(ctx context.Context, root string) (string, error) {
+func (f *Fetcher) fetchRemote(ctx context.Context, root string, trusted []revision) (string, error) {
 	a, e, err := f.locate(root)
 	if err != nil {
 		return "", err
+	}
+	if dir, ok := f.fetched.Peek(e); ok {
+		return dir, nil
+	}
+	if dir, ok := f.reusable(a, e, trusted); ok {
+		return f.reused.Get(e, func() (string, error) { return dir, nil })
 	}
 	for {
 		ours := false
 		dir, err := f.fetched.Get(e, func() (string, error) {
 			ours = true
-			dir, err := f.fill(ctx, a, e)
+			dir, err := f.fill(ctx, a, e, trusted)
 			if err != nil {
 				f.fetched.Forget(e)
 			}
@@ -93,18 +112,22 @@ func (f *Fetcher) fetchRemote(ctx context.Context, root string) (string, error) 
 	}
 }
 
-// fill returns the entry's content, downloading it unless some process already has.
-func (f *Fetcher) fill(ctx context.Context, a address, e entry) (string, error) {
-	if dir, ok := e.current(); ok && !f.Update {
-		return dir, nil
+func (f *Fetcher) reusable(a address, e entry, trusted []revision) (dir string, ok bool) {
+	if r, sure := e.revision(a); f.Update || !sure || !slices.Contains(trusted, r) {
+		return "", false
 	}
+	return e.current()
+}
+
+// fill returns the entry's content, downloading it unless another process has meanwhile.
+func (f *Fetcher) fill(ctx context.Context, a address, e entry, trusted []revision) (string, error) {
 	shown := a.prefix() + redactURL(a.url)
 	unlock, err := e.lock(ctx, func() { f.report("Waiting for another run to fetch " + shown) })
 	if err != nil {
 		return "", err
 	}
 	defer unlock()
-	if dir, ok := e.current(); ok && !f.Update {
+	if dir, ok := f.reusable(a, e, trusted); ok {
 		return dir, nil
 	}
 	f.report("Fetching " + shown)
@@ -119,9 +142,18 @@ func (f *Fetcher) fill(ctx context.Context, a address, e entry) (string, error) 
 		return "", context.Cause(ctx)
 	}
 	if err != nil {
-		return "", err
+		earlier, ok := e.current()
+		if r, _ := e.revision(a); !ok || f.Update || r == moving {
+			return "", err
+		}
+		f.report(fmt.Sprintf("Using the earlier download of %s, which cannot be fetched now: %v", shown, err))
+		return earlier, nil
 	}
-	return e.publish(content)
+	dir, err := e.publish(content)
+	if err != nil || a.kind != kindGit {
+		return dir, err
+	}
+	return dir, e.noteRevision(dir, d.told)
 }
 
 // locate names the cache entry of a root. The name covers all that decides the content, and leaves
@@ -182,11 +214,7 @@ func checkFolder(s Source, rootDir string) error {
 	case s.Local:
 		return fmt.Errorf("source %s does not exist.%s", s, similarFolder(dir))
 	}
-	advice := similarFolder(dir)
-	if advice == "" && !s.Pinned() {
-		advice = " If it is new, fetch again with --source-update."
-	}
-	return fmt.Errorf("source %s has no folder %q.%s", Source{Root: s.Root}, s.Subdir, advice)
+	return fmt.Errorf("source %s has no folder %q.%s", Source{Root: s.Root}, s.Subdir, similarFolder(dir))
 }
 
 // similarFolder suggests a name for the first part of a path that is missing.

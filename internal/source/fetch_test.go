@@ -29,7 +29,7 @@ func TestLocalSource(t *testing.T) {
 func TestOneDownloadServesEveryStackAndRun(t *testing.T) {
 	var downloads atomic.Int32
 	archive := zipOf(t, item{name: "a/main.tf", text: "a"}, item{name: "b/main.tf", text: "b"})
-	url := serve(t, func(w http.ResponseWriter, _ *http.Request) { downloads.Add(1); send(w, archive) }) + "/m.zip"
+	url := serve(t, func(w http.ResponseWriter, _ *http.Request) { downloads.Add(1); send(w, archive) }) + "/m-1.0.zip"
 	f := newFetcher(t)
 	fetchAtOnce := func(fetchers ...*Fetcher) {
 		var all sync.WaitGroup
@@ -60,7 +60,7 @@ func TestOneDownloadServesEveryStackAndRun(t *testing.T) {
 	if downloads.Load() != 2 {
 		t.Errorf("an update took %d downloads", downloads.Load()-1)
 	}
-	wantRefusal(t, f, url+"//elsewhere", `has no folder "elsewhere". If it is new, fetch again with --source-update`)
+	wantRefusal(t, f, url+"//elsewhere", `has no folder "elsewhere"`)
 }
 
 func TestUpdate(t *testing.T) {
@@ -70,7 +70,7 @@ func TestUpdate(t *testing.T) {
 			w.Header().Set("Content-Length", "1000") // the connection breaks
 		}
 		send(w, moduleZip(t, fmt.Sprint(revision.Load())))
-	}) + "/m.zip"
+	}) + "/m-1.0.zip"
 	f := newFetcher(t)
 	first := wantModule(t, f, url, "0")
 	longAgo := time.Now().Add(-2 * retention)
@@ -109,7 +109,7 @@ func TestCancellingOneCallerLeavesTheOthers(t *testing.T) {
 			return
 		}
 		send(w, moduleZip(t, "x"))
-	}) + "/m.zip"
+	}) + "/m-1.0.zip"
 	f, s := newFetcher(t), Source{Root: url}
 	ctx, cancel := context.WithCancel(t.Context())
 	first, second := make(chan error), make(chan error)

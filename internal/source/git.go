@@ -43,7 +43,8 @@ type git struct {
 	secret      string
 }
 
-func (d *download) fromGit(ctx context.Context, a address, dir string) error {
+// fromGit returns what kind of ref the remote took a's for.
+func (d *download) fromGit(ctx context.Context, a address, dir string) (revision, error) {
 	remote := a.without("ref", "depth", "sshkey")
 	g := git{dir: dir, env: d.env.With(process.Env{"LC_ALL": "C"})}
 	for _, name := range repositoryVariables {
@@ -52,7 +53,7 @@ func (d *download) fromGit(ctx context.Context, a address, dir string) error {
 	if key := a.param("sshkey"); key != "" {
 		file, err := saveKey(key)
 		if err != nil {
-			return err
+			return "", err
 		}
 		defer os.Remove(file)
 		g.env["TERRACE_GIT_KEY_FILE"] = file
@@ -71,16 +72,16 @@ func (d *download) fromGit(ctx context.Context, a address, dir string) error {
 
 // checkoutAs does what git would with the user in the URL: a name without a password is tried as
 // a token, and then as the name for which the user's own credential helpers are asked.
-func (g git) checkoutAs(ctx context.Context, user *url.Userinfo, section, ref string) error {
+func (g git) checkoutAs(ctx context.Context, user *url.Userinfo, section, ref string) (revision, error) {
 	password, hasPassword := user.Password()
 	g.secret = cmp.Or(password, user.Username())
 	direct := g.with(section+".helper", "").with(section+".helper", credentialHelper)
 	direct.env["TERRACE_GIT_USERNAME"], direct.env["TERRACE_GIT_PASSWORD"] = user.Username(), password
-	err := direct.checkout(ctx, ref)
+	r, err := direct.checkout(ctx, ref)
 	if err != nil && !hasPassword && strings.Contains(err.Error(), "Authentication failed") {
 		return g.with(section+".username", user.Username()).checkout(ctx, ref)
 	}
-	return err
+	return r, err
 }
 
 // with returns g with one more setting, after those that the environment already holds.
@@ -96,27 +97,43 @@ func (g git) with(key, value string) git {
 
 // checkout fills the folder with the files of ref. No history is kept, so it fetches one commit
 // wherever the server allows, whatever depth the source asks for.
-func (g git) checkout(ctx context.Context, ref string) error {
+func (g git) checkout(ctx context.Context, ref string) (revision, error) {
 	ref = cmp.Or(ref, "HEAD")
-	commit, err := g.fetchOne(ctx, ref)
+	got, err := g.fetchOne(ctx, ref)
 	if err != nil && needsHistory.MatchString(err.Error()) {
-		commit, err = g.fetchAll(ctx, ref)
+		got, err = g.fetchAll(ctx, ref)
 	}
 	if err != nil {
-		return err
+		return "", err
 	}
-	if _, err := g.run(ctx, "checkout", "--quiet", "--force", "--detach", commit, "--"); err != nil {
-		return err
+	if _, err := g.run(ctx, "checkout", "--quiet", "--force", "--detach", got.id, "--"); err != nil {
+		return "", err
 	}
 	if _, statErr := os.Lstat(filepath.Join(g.dir, ".gitmodules")); statErr == nil {
 		_, err = g.run(ctx, "submodule", "--quiet", "update", "--init", "--recursive")
 	}
-	return err
+	return got.revision(ref), err
 }
 
-func (g git) fetchOne(ctx context.Context, ref string) (commit string, err error) {
+// A target is the object that a ref has led to.
+type target struct {
+	id          string
+	tag, branch bool
+}
+
+func (t target) revision(ref string) revision {
+	switch {
+	case t.tag:
+		return release
+	case !t.branch && strings.HasPrefix(t.id, strings.ToLower(ref)):
+		return exact
+	}
+	return moving
+}
+
+func (g git) fetchOne(ctx context.Context, ref string) (target, error) {
 	if err := g.empty(); err != nil {
-		return "", err
+		return target{}, err
 	}
 	for _, args := range [][]string{
 		{"init", "--quiet", "--template="},
@@ -124,27 +141,33 @@ func (g git) fetchOne(ctx context.Context, ref string) (commit string, err error
 		{"fetch", "--quiet", "--depth=1", "--no-tags", "--", "origin", ref + ":"}, // a bare "tag" is a keyword
 	} {
 		if _, err := g.run(ctx, args...); err != nil {
-			return "", err
+			return target{}, err
 		}
 	}
-	return "FETCH_HEAD", nil
+	// Its line is like "ID\t\ttag 'v1' of URL", by where the remote has the ref.
+	line, err := os.ReadFile(filepath.Join(g.dir, ".git", "FETCH_HEAD"))
+	id, about, _ := strings.Cut(string(line), "\t")
+	_, about, _ = strings.Cut(about, "\t")
+	return target{id: id, tag: strings.HasPrefix(about, "tag '"), branch: strings.HasPrefix(about, "branch '")}, err
 }
 
-func (g git) fetchAll(ctx context.Context, ref string) (commit string, err error) {
+func (g git) fetchAll(ctx context.Context, ref string) (target, error) {
 	if err := g.empty(); err != nil {
-		return "", err
+		return target{}, err
 	}
 	if _, err := g.run(ctx, "clone", "--quiet", "--no-checkout", "--template=", "--origin=origin", "--", g.remote, "."); err != nil {
-		return "", err
+		return target{}, err
 	}
 	for _, name := range []string{ref, "origin/" + strings.TrimPrefix(ref, "refs/heads/")} {
-		if commit, err := g.run(ctx, "rev-parse", "--quiet", "--verify", name+"^{commit}"); err == nil {
-			return commit, nil
+		if id, err := g.run(ctx, "rev-parse", "--quiet", "--verify", name+"^{commit}"); err == nil {
+			full, err := g.run(ctx, "rev-parse", "--quiet", "--verify", "--symbolic-full-name", name)
+			tag := strings.HasPrefix(full, "refs/tags/")
+			return target{id: id, tag: tag, branch: full != "" && !tag}, err
 		}
 	}
 	tags, _ := g.run(ctx, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/tags")
 	branches, _ := g.run(ctx, "for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes")
-	return "", fmt.Errorf("the repository has no branch, tag or commit %q.%s", ref, suggest.Hint(ref, strings.Fields(tags+" "+branches)))
+	return target{}, fmt.Errorf("the repository has no branch, tag or commit %q.%s", ref, suggest.Hint(ref, strings.Fields(tags+" "+branches)))
 }
 
 func (g git) empty() error {

@@ -105,13 +105,13 @@ func TestPinned(t *testing.T) {
 	for raw, want := range map[string]bool{
 		"../m": true, "../m.zip": true,
 		"github.com/o/r?ref=v1.0.0": true, "github.com/o/r?ref=1a2b3c4": true,
-		"github.com/o/r": false, "github.com/o/r?ref=main": false, "github.com/o/r?ref=refs/heads/v1": false,
+		"github.com/o/r": false, "github.com/o/r?ref=try-it": false, "github.com/o/r?ref=main": false, "github.com/o/r?ref=refs/heads/v1": false,
 		"tfr:///o/m/aws?version=1.2.3": true, "tfr:///o/m/aws?version==1.2.3": true,
 		"tfr:///o/m/aws?version=~>1.2": false, "tfr:///o/m/aws": false,
 		"https://h/m-1.2.zip": true, "https://h/m.zip?checksum=" + strings.Repeat("0", 64): true,
 		"https://h/m.zip": false, "s3::https://h/b/m.zip?version=abc": true,
 	} {
-		if got := mustParse(t, raw).Pinned(); got != want {
+		if got := newFetcher(t).Pinned(mustParse(t, raw)); got != want {
 			t.Errorf("%q: Pinned() = %v", raw, got)
 		}
 	}

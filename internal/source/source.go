@@ -8,7 +8,6 @@ package source
 import (
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -35,34 +34,6 @@ func (s Source) String() string {
 		return joinSubdir(redactText(s.Root), s.Subdir)
 	}
 	return joinSubdir(a.prefix()+redactURL(a.url), s.Subdir)
-}
-
-var (
-	movingRefs    = []string{"", "HEAD", "main", "master", "trunk", "develop"}
-	versionInPath = regexp.MustCompile(`\d+\.\d+|\bv\d+\b|[0-9a-f]{40}`)
-)
-
-// Pinned reports whether the source is local, or names a fixed revision. It judges by the address
-// alone, so a git ref counts as a tag unless it is written as a branch or is a usual branch name.
-func (s Source) Pinned() bool {
-	if s.Local {
-		return true
-	}
-	a, err := parseAddress(s.Root)
-	if err != nil {
-		return false
-	}
-	switch a.kind {
-	case kindGit:
-		ref := a.param("ref")
-		return !slices.Contains(movingRefs, ref) && !strings.HasPrefix(ref, "refs/heads/") && !strings.HasPrefix(ref, "origin/")
-	case kindRegistry:
-		return exactVersion(a.param("version")) != ""
-	case kindFile:
-		return true
-	default:
-		return a.param("checksum") != "" || a.param("version") != "" || versionInPath.MatchString(a.url.Path)
-	}
 }
 
 // File returns the path of the archive if the source is one on this machine, and else "".

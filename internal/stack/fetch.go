@@ -14,45 +14,67 @@ import (
 // ErrNotFetched is Locate's answer, offline, for a remote module that is not in the cache.
 var ErrNotFetched = errors.New("its module has not been downloaded yet")
 
-type fetcherKey struct{ tofu, update bool }
+// holdFile keeps a working copy on the download that it was made from.
+func holdFile(s *Located) string { return filepath.Join(s.Spec.Base(), "download") }
 
-// fetch returns the folder of a stack's source. Downloads are kept beside the working copies, so
-// that wiping those wipes them too. A stack with no working copy gets a moving ref afresh.
+// fetch returns the folder of a stack's source. A working copy keeps its download for as long as the
+// source stays the same, as in Terragrunt. Any other stack gets what the source names now.
 func (l *Locator) fetch(ctx context.Context, s *Located, offline bool) (string, error) {
-	key := fetcherKey{tofu: s.Engine.Tofu, update: l.UpdateSources || (!s.Origin.Pinned() && !fsys.Exists(s.Spec.Base()))}
-	return l.obtain(ctx, key, s.Origin, offline)
+	fetcher := l.fetcher(s.Engine.Tofu)
+	if dir, ok := fetcher.Held(s.Origin, holdFile(s)); ok && !l.UpdateSources {
+		return dir, nil
+	}
+	// An upstream that is only read may never get a working copy, and would ask for its tag in every run.
+	mayRun := s.Dir == l.Dir || (l.Many && fsys.Inside(l.Dir, s.Dir))
+	return obtain(ctx, fetcher, s.Origin, mayRun, offline)
 }
+
+// HoldSource notes in a stack's working copy, which the caller has locked, which download it is made from.
+func (s *Located) HoldSource() error { return source.Hold(s.Origin, s.Spec.Root, holdFile(s)) }
 
 // Obtain returns the folder of a source that is no stack's module.
 func (l *Locator) Obtain(ctx context.Context, origin source.Source) (string, error) {
-	e, _ := l.engineFor(ctx, l.Dir, "", true)
-	return l.obtain(ctx, fetcherKey{tofu: e.Tofu, update: l.UpdateSources || !origin.Pinned()}, origin, l.Offline())
+	return obtain(ctx, l.usualFetcher(ctx), origin, false, l.Offline())
+}
+
+// Pinned reports whether a source names a fixed revision, as far as that is known without a download.
+func (l *Locator) Pinned(origin source.Source) bool {
+	return l.usualFetcher(context.Background()).Pinned(origin)
 }
 
 // obtain downloads a source. Offline it answers from the cache, or with ErrNotFetched.
-func (l *Locator) obtain(ctx context.Context, key fetcherKey, origin source.Source, offline bool) (string, error) {
-	fetcher := l.fetcher(key)
+func obtain(ctx context.Context, fetcher *source.Fetcher, origin source.Source, anew, offline bool) (string, error) {
 	if offline && !origin.Local {
 		if dir, ok := fetcher.Cached(origin); ok {
 			return dir, nil
 		}
 		return "", ErrNotFetched
 	}
-	dir, err := fetcher.Fetch(ctx, origin)
+	fetch := fetcher.Fetch
+	if anew {
+		fetch = fetcher.FetchAnew
+	}
+	dir, err := fetch(ctx, origin)
 	if !origin.Local || origin.File() != "" {
 		fsys.HideFromGit(fetcher.CacheDir)
 	}
 	return dir, err
 }
 
-func (l *Locator) fetcher(key fetcherKey) *source.Fetcher {
-	fetcher, _ := l.fetchers.Get(key, func() (*source.Fetcher, error) {
+func (l *Locator) usualFetcher(ctx context.Context) *source.Fetcher {
+	e, _ := l.engineFor(ctx, l.Dir, "", true)
+	return l.fetcher(e.Tofu)
+}
+
+// fetcher keeps downloads beside the working copies, so that wiping those wipes them too.
+func (l *Locator) fetcher(tofu bool) *source.Fetcher {
+	fetcher, _ := l.fetchers.Get(tofu, func() (*source.Fetcher, error) {
 		cache := filepath.Join(l.Root, workdir.CacheDir)
 		if l.DownloadDir != "" {
 			cache = fsys.Abs(l.Dir, l.DownloadDir)
 		}
 		report := func(text string) { l.Say("", api.Notice, text) }
-		return &source.Fetcher{CacheDir: filepath.Join(cache, "terrace-sources"), Env: l.env, Tofu: key.tofu, Update: key.update, Report: report}, nil
+		return &source.Fetcher{CacheDir: filepath.Join(cache, "terrace-sources"), Env: l.env, Tofu: tofu, Update: l.UpdateSources, Report: report}, nil
 	})
 	return fetcher
 }

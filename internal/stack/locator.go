@@ -69,7 +69,7 @@ type Locator struct {
 	portable func() func(string) string
 	// credentials last until RenewCredentials. Downloads and outlines last for the run.
 	credentials memo.Map[string, process.Env]
-	fetchers    memo.Map[fetcherKey, *source.Fetcher]
+	fetchers    memo.Map[bool, *source.Fetcher] // by whether the engine is OpenTofu
 	outlines    memo.Map[string, *Outline]
 }
 
