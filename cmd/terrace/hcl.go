@@ -12,8 +12,6 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/rogpeppe/go-internal/diff"
 	"github.com/spf13/cobra"
@@ -102,49 +100,56 @@ func filterFiles(dir string, files, filters []string) ([]string, error) {
 	}), nil
 }
 
-// formatFile keeps a file's line ends and byte order mark.
-func (a *app) formatFile(f formatting, file string) (changed bool, err error) {
-	parsed, err := diag.ParseFile(file)
+// tidied returns HCL as it is when formatted, with the line ends and the byte order mark that it has.
+func tidied(name string, data []byte) ([]byte, error) {
+	text, err := diag.Text(name, data)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := diag.Parse(name, text)
+	if err != nil {
+		return nil, err
+	}
+	mark, added := data[:len(data)-len(text)], parsed.Bytes[len(text):]
+	return slices.Concat(mark, bytes.TrimSuffix(hclwrite.Format(parsed.Bytes), added)), nil
+}
+
+func readTidied(name string, from io.Reader) (original, tidy []byte, err error) {
+	if original, err = io.ReadAll(io.LimitReader(from, diag.MaxFileSize+1)); err == nil {
+		tidy, err = tidied(name, original)
+	}
+	return original, tidy, err
+}
+
+func (a *app) formatFile(f formatting, path string) (changed bool, err error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return false, err
 	}
-	tidy := hclwrite.Format(parsed.Bytes)
-	if bytes.Equal(tidy, parsed.Bytes) {
-		return false, nil
+	original, tidy, err := readTidied(path, file)
+	if err := errors.Join(err, file.Close()); err != nil || bytes.Equal(tidy, original) {
+		return false, err
 	}
-	name := fsys.Rel(a.req.Dir, file)
+	name := fsys.Rel(a.req.Dir, path)
 	if fmt.Fprintln(a.screen.Stdout, name); f.diff {
-		_, _ = a.screen.Stdout.Write(diff.Diff("old/"+name, parsed.Bytes, "new/"+name, tidy))
+		_, _ = a.screen.Stdout.Write(diff.Diff("old/"+name, original, "new/"+name, tidy))
 	}
-	original, err := os.ReadFile(file)
-	if f.check || err != nil {
-		return true, err
+	if f.check {
+		return true, nil
 	}
-	if bytes.Contains(original, []byte("\r\n")) {
-		tidy = bytes.ReplaceAll(tidy, []byte("\n"), []byte("\r\n"))
+	if err := fsys.Rewrite(path, tidy); err != nil {
+		return true, fmt.Errorf("cannot format %s: %w", name, err)
 	}
-	if mark := []byte("\xef\xbb\xbf"); bytes.HasPrefix(original, mark) {
-		tidy = append(mark, tidy...)
-	}
-	return true, writeOutput(file, tidy)
+	return true, nil
 }
 
 func (a *app) formatStdin(f formatting) error {
-	src, err := io.ReadAll(io.LimitReader(os.Stdin, diag.MaxFileSize+1))
-	if err != nil {
-		return err
-	}
-	if err := diag.CheckLimits("stdin", src); err != nil {
-		return err
-	}
-	if _, diags := hclsyntax.ParseConfig(src, "stdin", hcl.InitialPos); diags.HasErrors() {
-		return diag.From(diags)
-	}
-	tidy := hclwrite.Format(src)
-	if f.check && !bytes.Equal(tidy, src) {
-		return errors.New("standard input is not formatted")
-	} else if !f.check {
+	original, tidy, err := readTidied("stdin", os.Stdin)
+	switch {
+	case err == nil && !f.check:
 		_, err = a.screen.Stdout.Write(tidy)
+	case err == nil && !bytes.Equal(tidy, original):
+		err = errors.New("standard input is not formatted")
 	}
 	return err
 }

@@ -125,10 +125,3 @@ terraform {
 		}
 	}
 }
-
-func TestLinesMayEndInCRAlone(t *testing.T) {
-	c, err := resolve(newLoader(testkit.Tree(t, "-- a/terragrunt.hcl --\n# a comment\rinputs = { a = 1 }\n")), "a", Options{})
-	if err != nil || inputsOf(c) != `{"a":1}` {
-		t.Errorf("got %v, %v", c, err)
-	}
-}

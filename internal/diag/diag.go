@@ -94,7 +94,7 @@ func snippet(r hcl.Range) string {
 	if err != nil || r.Start.Line < 1 || r.Start.Line > len(lines) {
 		return ""
 	}
-	line := strings.ReplaceAll(lines[r.Start.Line-1], "\t", " ")
+	line := strings.ReplaceAll(strings.TrimSuffix(lines[r.Start.Line-1], "\r"), "\t", " ")
 	width := utf8.RuneCountInString(line)
 	if width > snippetWidth || strings.TrimSpace(line) == "" {
 		return ""

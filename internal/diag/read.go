@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -20,42 +22,48 @@ const (
 	MaxOperators = 5000 // in one expression
 )
 
-// Read returns a text file as UTF-8 with LF line ends and no byte order mark.
+const byteOrderMark = "\ufeff"
+
+// Read returns the Text of a file.
 func Read(path string) ([]byte, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // spares four system calls for each file
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	src, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
 	if err != nil {
 		return nil, err
 	}
-	whole := hcl.Range{Filename: path}
-	if len(src) > MaxFileSize {
-		return nil, tooLarge(path)
-	}
-	if bytes.HasPrefix(src, []byte("\xff\xfe")) || bytes.HasPrefix(src, []byte("\xfe\xff")) ||
-		(len(src) > 1 && (src[0] == 0) != (src[1] == 0)) {
-		return nil, At(whole, "The file is UTF-16", "Save it as UTF-8.")
-	}
-	src = bytes.TrimPrefix(src, []byte("\xef\xbb\xbf"))
-	if bytes.IndexByte(src, '\r') >= 0 {
-		lineEnd := "\r\n"
-		if bytes.IndexByte(bytes.TrimSpace(src), '\n') < 0 && !bytes.HasSuffix(src, []byte(lineEnd)) { // else a comment on the first line would take the whole file
-			lineEnd = "\r"
-		}
-		src = bytes.ReplaceAll(src, []byte(lineEnd), []byte("\n"))
-	}
-	return src, nil
+	return Text(path, data)
 }
 
-// ParseFile reads and parses a file of HCL, or of its JSON form if the name ends in .json.
+// Text returns a file's bytes, which must be UTF-8, less a byte order mark. Line ends stay as they
+// are, since those in a heredoc are part of its value.
+func Text(path string, data []byte) ([]byte, error) {
+	whole := hcl.Range{Filename: path}
+	switch inner := bytes.TrimSpace(data); {
+	case len(data) > MaxFileSize:
+		return nil, tooLarge(path)
+	case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
+		return nil, At(whole, "The file is not UTF-8 text", "Save it as UTF-8.")
+	case bytes.IndexByte(inner, '\n') < 0 && bytes.IndexByte(inner, '\r') >= 0: // a comment on the first line would take the whole file
+		return nil, At(whole, "The lines end in CR alone", "Save the file with LF or CRLF.")
+	}
+	return bytes.TrimPrefix(data, []byte(byteOrderMark)), nil
+}
+
+// ParseFile reads and parses a file.
 func ParseFile(path string) (*hcl.File, error) {
 	src, err := Read(path)
 	if err != nil {
 		return nil, err
 	}
+	return Parse(path, src)
+}
+
+// Parse parses the Text of a file of HCL, or of its JSON form if the name ends in .json.
+func Parse(path string, src []byte) (*hcl.File, error) {
 	if err := CheckLimits(path, src); err != nil {
 		return nil, err
 	}
@@ -64,7 +72,7 @@ func ParseFile(path string) (*hcl.File, error) {
 		return file, From(diags)
 	}
 	if !bytes.HasSuffix(src, []byte("\n")) {
-		src = append(src, '\n') // a heredoc may close on the last line
+		src = append(slices.Clip(src), '\n') // a heredoc may close on the last line
 	}
 	file, diags := hclsyntax.ParseConfig(src, path, hcl.InitialPos)
 	return file, From(diags)

@@ -2,6 +2,7 @@ package orphan
 
 import (
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -69,7 +70,7 @@ func (m *memory) takesFromOutside(file string) bool {
 
 // namesOutside reports whether a file may take a value from outside the tree.
 func namesOutside(file string) bool {
-	text, _ := diag.Read(file)
+	text, _ := os.ReadFile(file)
 	return slices.ContainsFunc(outsideFunctions, func(word string) bool { return strings.Contains(string(text), word) })
 }
 

@@ -2,13 +2,12 @@ package stack
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclwrite"
-
-	"github.com/terrace-iac/terrace/internal/diag"
 )
 
 // encryptionCode returns what a module has to say about OpenTofu's state encryption: the variables
@@ -18,7 +17,7 @@ func encryptionCode(s *Located, withBlocks bool) []byte {
 	texts := map[string][]byte{}
 	for _, name := range s.Module.Files {
 		for _, dir := range []string{s.Spec.ModuleSource(), s.Dir} {
-			if text, err := diag.Read(filepath.Join(dir, name)); err == nil {
+			if text, err := os.ReadFile(filepath.Join(dir, name)); err == nil {
 				texts[name] = text
 			}
 		}

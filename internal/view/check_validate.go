@@ -84,7 +84,7 @@ func newValidationProblem(d *hcl.Diagnostic, mask func(string) string) validatio
 	}
 	start := strings.LastIndexByte(string(src[:place.Start.Byte]), '\n') + 1
 	line, _, _ := strings.Cut(string(src[start:]), "\n")
-	line = mask(line)
+	line = mask(strings.TrimSuffix(line, "\r"))
 	p.Snippet = &validationSnippet{Code: line, Values: []string{}, StartLine: place.Start.Line,
 		HighlightStart: min(place.Start.Byte-start, len(line)), HighlightEnd: min(place.End.Byte-start, len(line))}
 	return p
