@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/terrace-iac/terrace/internal/diag"
+	"github.com/terrace-iac/terrace/internal/funcs"
 	"github.com/terrace-iac/terrace/internal/memo"
 )
 
@@ -24,11 +25,15 @@ const (
 	absent pathKind = iota
 	regular
 	folder
+	// barred is a path about which the system will not tell.
+	barred
 )
 
 func (c *Cache) kind(path string) pathKind {
 	kind, _ := c.kinds.Get(path, func() (pathKind, error) {
 		switch info, err := os.Stat(path); {
+		case funcs.IsFault(err):
+			return barred, nil
 		case err != nil:
 			return absent, nil //nolint:nilerr // whoever needs the file reports it
 		case info.IsDir():

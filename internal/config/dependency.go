@@ -10,6 +10,7 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/funcs"
 	"github.com/terrace-iac/terrace/internal/suggest"
 	"github.com/terrace-iac/terrace/internal/value"
 )
@@ -82,6 +83,9 @@ func (e *evaluation) fetch(u *upstream, b *block) error {
 	if e.opts.Upstream != nil {
 		var err error
 		if u.Outputs, err = e.opts.Upstream(e.ctx, u.Dependency, mayMock); err != nil {
+			if e.loader.IsFile(u.File) { // the stack is there, and its outputs may well be
+				return funcs.Fault(err)
+			}
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/funcs"
 	"github.com/terrace-iac/terrace/internal/process"
 )
 
@@ -97,7 +98,7 @@ func (p *pass) open(path string) (*evaluation, error) {
 		return nil, p.chainError(path)
 	}
 	if p.opened++; p.opened > maxReads {
-		return nil, diag.At(hcl.Range{Filename: p.file}, "Too many files read", fmt.Sprintf("The limit is %d for one stack.", maxReads))
+		return nil, diag.OverLimit(hcl.Range{Filename: p.file}, "Too many files read", fmt.Sprintf("The limit is %d for one stack.", maxReads))
 	}
 	n, err := p.loader.parse(p.opts.Cache, path)
 	if err != nil {
@@ -130,7 +131,7 @@ func (e *evaluation) close() { e.chain = e.chain[:len(e.chain)-1] }
 func (p *pass) chainError(path string) error {
 	start := slices.Index(p.chain, path)
 	if start < 0 {
-		return fmt.Errorf("files read one another more than %d deep, from %s", MaxReadDepth, diag.Path(p.chain[0]))
+		return funcs.Fault(fmt.Errorf("files read one another more than %d deep, from %s", MaxReadDepth, diag.Path(p.chain[0])))
 	}
 	var names []string
 	for _, file := range append(slices.Clone(p.chain[start:]), path) {
@@ -230,5 +231,5 @@ func (p *pass) environment() (process.Env, error) {
 	}
 	var err error
 	p.env, err = p.loader.Env(p.ctx, filepath.Dir(p.file))
-	return p.env, err
+	return p.env, funcs.Fault(err)
 }

@@ -104,7 +104,12 @@ func (s *scope) explain(diags hcl.Diagnostics) error {
 	var problems hcl.Diagnostics
 	for _, d := range diags {
 		if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](d); ok {
-			if inner, ok := errors.AsType[*diag.Error](call.FunctionCallError()); ok {
+			cause := call.FunctionCallError()
+			if uncaught, ok := errors.AsType[*funcs.Uncaught](cause); ok {
+				cause = s.explain(uncaught.Faults)
+			}
+			// A problem that is no fault by itself stays within the call that knows it to be one.
+			if inner, ok := errors.AsType[*diag.Error](cause); ok && funcs.IsFault(inner) == funcs.IsFault(cause) {
 				problems = append(problems, inner.Problems...)
 				continue
 			}

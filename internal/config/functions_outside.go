@@ -14,6 +14,7 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/cloud"
 	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/funcs"
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/value"
 )
@@ -88,7 +89,14 @@ func (f *frame) output(args []string, show bool) (string, error) {
 	var stderr bytes.Buffer
 	out, err := process.Output(f.ctx, process.Command{Path: args[0], Args: args[1:], Dir: f.dir, Env: env, Stderr: &stderr})
 	if err != nil {
-		return "", errors.New(strings.TrimSpace(fmt.Sprintf("%v\n%s", err, &stderr)))
+		exit, ran := errors.AsType[*process.ExitError](err)
+		if said := strings.TrimSpace(stderr.String()); said != "" {
+			err = fmt.Errorf("%w\n%s", err, said)
+		}
+		if !ran || bySignal(exit.Code) || f.ctx.Err() != nil { // the status is not the program's answer
+			err = funcs.Fault(err)
+		}
+		return "", err
 	}
 	if show {
 		stderr.Write(out)
@@ -97,6 +105,9 @@ func (f *frame) output(args []string, show bool) (string, error) {
 	return string(out), nil
 }
 
+// bySignal reports whether a status is that of a program, or of one in a shell, that a signal ended.
+func bySignal(status int) bool { return status > 128 && status < 128+32 }
+
 // decrypt is sops_decrypt_file.
 func (f *frame) decrypt(args []string) (cty.Value, error) {
 	path := fsys.Abs(f.dir, args[0])
@@ -104,7 +115,10 @@ func (f *frame) decrypt(args []string) (cty.Value, error) {
 	if f.heldBack() {
 		return unknownText.Mark(value.Sensitive), nil
 	}
-	sealed, _ := os.ReadFile(path) // sops reports a file that it cannot read
+	sealed, err := os.ReadFile(path)
+	if err != nil {
+		return cty.NilVal, err
+	}
 	plain, err := f.loader.lasting.Get("\x00sops\x00"+value.Digest(path, string(sealed)), func() (string, error) {
 		plain, err := f.output([]string{"sops", "--decrypt", path}, false)
 		f.loader.Secret(cty.StringVal(plain).Mark(value.Sensitive))
@@ -114,6 +128,11 @@ func (f *frame) decrypt(args []string) (cty.Value, error) {
 		}
 		return plain, err
 	})
+	// Whatever sops has encrypted holds an ENC[...], if only its checksum. Any other failure than the
+	// general one on a plain file is that of a key or of sops.
+	if bytes.Contains(sealed, []byte("ENC[")) || process.ExitCode(err) != 1 {
+		err = funcs.Fault(err)
+	}
 	return cty.StringVal(plain).Mark(value.Sensitive), err
 }
 
@@ -158,8 +177,8 @@ func (f *frame) askAWS(ask func(process.Env) (string, error)) (cty.Value, error)
 	}
 	env, err := f.awsEnv()
 	if err != nil {
-		return cty.NilVal, err
+		return cty.NilVal, funcs.Fault(err)
 	}
 	answer, err := ask(env)
-	return cty.StringVal(answer), err
+	return cty.StringVal(answer), funcs.Fault(err)
 }

@@ -27,7 +27,7 @@ func (x *expression) checkSize(v cty.Value) error {
 	if left := (allowance{funcs.MaxValues, funcs.MaxText}); left.admits(v) {
 		return nil
 	}
-	return diag.At(x.Range(), "Value too large", fmt.Sprintf("%q passes the limit of %d values or %d MiB of text. Does it double at each step?",
+	return diag.OverLimit(x.Range(), "Value too large", fmt.Sprintf("%q passes the limit of %d values or %d MiB of text. Does it double at each step?",
 		x.name, funcs.MaxValues, funcs.MaxText>>20))
 }
 
@@ -79,7 +79,7 @@ func rangeBinder(*frame, *expression) function.Function {
 	left, numbers := funcs.MaxValues, funcs.Pure()["range"]
 	return dynamic(numbers.Params(), numbers.VarParam(), func(args []cty.Value) (cty.Value, error) {
 		if left < 0 {
-			return cty.NilVal, fmt.Errorf("loops within loops have taken more than the limit of %d numbers", funcs.MaxValues)
+			return cty.NilVal, funcs.Fault(fmt.Errorf("loops within loops have taken more than the limit of %d numbers", funcs.MaxValues))
 		}
 		list, err := numbers.Call(args)
 		if err == nil && list.IsKnown() {

@@ -33,7 +33,7 @@ func (f *frame) readConfig(args []cty.Value) (cty.Value, error) {
 	if f.opts.Cache.kind(path) == folder {
 		path = f.loader.fileIn(f.opts.Cache, path)
 	}
-	if f.opts.Cache.isFile(path) {
+	if kind := f.opts.Cache.kind(path); kind == regular || kind == barred {
 		return f.read(path)
 	}
 	f.noteProbe(path)

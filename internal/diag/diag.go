@@ -3,6 +3,7 @@
 package diag
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
+
+	"github.com/terrace-iac/terrace/internal/funcs"
 )
 
 const (
@@ -38,6 +41,15 @@ func From(diags hcl.Diagnostics) error {
 func At(place hcl.Range, summary, detail string) error {
 	return &Error{Problems: hcl.Diagnostics{{Severity: hcl.DiagError, Summary: summary, Detail: detail, Subject: &place}}}
 }
+
+// OverLimit is At for a limit of terrace's own, which try and can do not catch.
+func OverLimit(place hcl.Range, summary, detail string) error {
+	cause := funcs.Fault(errors.New(summary))
+	return &Error{Problems: hcl.Diagnostics{{Severity: hcl.DiagError, Summary: summary, Detail: detail, Subject: &place, Extra: cause}}}
+}
+
+// Diagnostics makes e a funcs.Problems.
+func (e *Error) Diagnostics() hcl.Diagnostics { return e.Problems }
 
 func (e *Error) Error() string {
 	var parts []string

@@ -79,7 +79,7 @@ func Parse(path string, src []byte) (*hcl.File, error) {
 }
 
 func tooLarge(path string) error {
-	return At(hcl.Range{Filename: path}, "File too large",
+	return OverLimit(hcl.Range{Filename: path}, "File too large",
 		fmt.Sprintf("The limit is %d MiB. Move data to a file of its own, and read it with file().", MaxFileSize>>20))
 }
 
@@ -106,7 +106,7 @@ func CheckLimits(path string, src []byte) error {
 			operators++
 		}
 		if depth > MaxNesting || operators > MaxOperators {
-			return At(token.Range, "Expression nested too deeply",
+			return OverLimit(token.Range, "Expression nested too deeply",
 				fmt.Sprintf("The limits are %d levels of brackets, and %d operators in one expression.", MaxNesting, MaxOperators))
 		}
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // try stands in for HCL's own, which evaluates each expression twice: a command inside would run
-// twice, and the work would double with each level of nesting.
+// twice, and the work would double with each level of nesting. It catches no fault.
 func try() function.Function {
 	return function.New(&function.Spec{
 		VarParam: &function.Parameter{Name: "expressions", Type: customdecode.ExpressionClosureType},
@@ -31,6 +31,9 @@ func firstSuccess(args []cty.Value, _ cty.Type) (cty.Value, error) {
 	var failures hcl.Diagnostics
 	for _, arg := range args {
 		result, diags := customdecode.ExpressionClosureFromVal(arg).Value()
+		if err := uncaught(diags); err != nil {
+			return cty.NilVal, err
+		}
 		switch {
 		case diags.HasErrors():
 			failures = append(failures, diags...)
@@ -46,6 +49,21 @@ func firstSuccess(args []cty.Value, _ cty.Type) (cty.Value, error) {
 		reasons[i] = strings.TrimSuffix(failure.Error(), ".")
 	}
 	return cty.NilVal, fmt.Errorf("no expression succeeded:\n- %s", strings.Join(reasons, "\n- "))
+}
+
+// can differs from HCL's in that it catches no fault.
+func can() function.Function {
+	return function.New(&function.Spec{
+		Params: []function.Parameter{param("expression", customdecode.ExpressionClosureType)},
+		Type:   function.StaticReturnType(cty.Bool),
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			result, diags := customdecode.ExpressionClosureFromVal(args[0]).Value()
+			if !diags.HasErrors() && !result.IsWhollyKnown() { // it may yet fail
+				return cty.UnknownVal(cty.Bool), nil
+			}
+			return cty.BoolVal(!diags.HasErrors()), uncaught(diags)
+		},
+	})
 }
 
 // lookup differs from cty's in that the default may be null or left out, and in that an unknown

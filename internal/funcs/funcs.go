@@ -17,7 +17,6 @@ import (
 	ctycrypto "github.com/hashicorp/go-cty-funcs/crypto"
 	ctyencoding "github.com/hashicorp/go-cty-funcs/encoding"
 	ctyuuid "github.com/hashicorp/go-cty-funcs/uuid"
-	"github.com/hashicorp/hcl/v2/ext/tryfunc"
 	ctyyaml "github.com/zclconf/go-cty-yaml"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
@@ -41,7 +40,7 @@ var (
 
 func buildPure() table {
 	// These two take expressions, not values, so there is no argument to keep out of an error.
-	all := table{"can": tryfunc.CanFunc, "try": try()}
+	all := table{"can": can(), "try": try()}
 	for _, group := range []table{numbers(), texts(), collections(), encodings(), hashes(), networks(), times(), conversions()} {
 		for name, f := range group {
 			all[name] = guard(f)

@@ -19,10 +19,13 @@ var errWithheld = errors.New("the reason is not shown, because it could reveal a
 func guard(f function.Function) function.Function {
 	return wrap(f, wideOpen, func(args []cty.Value) (cty.Value, error) {
 		result, err := call(f, args)
-		if err != nil && slices.ContainsFunc(args, cty.Value.ContainsMarked) {
-			err = discreetError(f, args, err)
+		switch {
+		case err == nil || !slices.ContainsFunc(args, cty.Value.ContainsMarked):
+			return result, err
+		case IsFault(err):
+			return result, Fault(discreetError(f, args, err))
 		}
-		return result, err
+		return result, discreetError(f, args, err)
 	})
 }
 

@@ -32,12 +32,12 @@ const (
 )
 
 var (
-	errTooLarge       = fmt.Errorf("it is larger than the limit of %d MiB", maxBytes>>20)
-	errTooDeep        = fmt.Errorf("it is nested deeper than the limit of %d levels", maxNesting)
-	errTooMany        = fmt.Errorf("its result would pass the limit of %d values", MaxValues)
-	errTooLong        = fmt.Errorf("its result would pass the limit of %d MiB", MaxText>>20)
-	errTooMuchText    = fmt.Errorf("its arguments pass the limit of %d MiB of text", maxSlowText>>20)
-	errTooManyAliases = fmt.Errorf("its aliases expand past the limit of %d values", maxAliasedValues)
+	errTooLarge       = Fault(fmt.Errorf("it is larger than the limit of %d MiB", maxBytes>>20))
+	errTooDeep        = Fault(fmt.Errorf("it is nested deeper than the limit of %d levels", maxNesting))
+	errTooMany        = Fault(fmt.Errorf("its result would pass the limit of %d values", MaxValues))
+	errTooLong        = Fault(fmt.Errorf("its result would pass the limit of %d MiB", MaxText>>20))
+	errTooMuchText    = Fault(fmt.Errorf("its arguments pass the limit of %d MiB of text", maxSlowText>>20))
+	errTooManyAliases = Fault(fmt.Errorf("its aliases expand past the limit of %d values", maxAliasedValues))
 )
 
 func copyBounded(to io.Writer, from io.Reader) error {

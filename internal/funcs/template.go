@@ -2,6 +2,7 @@ package funcs
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -13,15 +14,15 @@ import (
 	"github.com/terrace-iac/terrace/internal/value"
 )
 
-var errEndlessTemplates = fmt.Errorf("templates render each other deeper than the limit of %d levels; "+
-	"look for one that includes itself", maxTemplateChain)
+var errEndlessTemplates = Fault(fmt.Errorf("templates render each other deeper than the limit of %d levels; "+
+	"look for one that includes itself", maxTemplateChain))
 
 // templateChain follows one call of a template function through the templates that it renders.
 type templateChain struct {
 	files *Files // nil if the first template is a string
 	depth int
-	// overflowed is final. HCL goes on after an error, and try ignores it, so a template that
-	// renders itself twice would otherwise take 2^maxTemplateChain steps to fail.
+	// overflowed is final. HCL goes on after an error, so a template that renders itself twice
+	// would otherwise take 2^maxTemplateChain steps to fail.
 	overflowed bool
 	scope      *hcl.EvalContext
 }
@@ -48,7 +49,7 @@ func (f Files) templateFile(chain *templateChain) function.Function {
 	return define(cty.DynamicPseudoType, func(args []cty.Value) (cty.Value, error) {
 		source, err := f.text(args[0].AsString())
 		if err != nil {
-			return cty.NilVal, function.NewArgError(0, err)
+			return cty.NilVal, blame(0, err)
 		}
 		return cmp.Or(chain, &templateChain{files: &f}).render(args[0].AsString(), source, args[1])
 	}, param("path", cty.String), varsParam)
@@ -83,6 +84,9 @@ func (c *templateChain) render(name, source string, vars cty.Value) (cty.Value, 
 	case c.overflowed:
 		return cty.NilVal, errEndlessTemplates
 	case diags.HasErrors():
+		if met, ok := errors.AsType[*Uncaught](uncaught(diags)); ok {
+			return cty.NilVal, Fault(firstError(met.Faults))
+		}
 		return cty.NilVal, firstError(diags)
 	}
 	return result, nil
