@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/zclconf/go-cty/cty"
@@ -27,12 +28,12 @@ func (f *frame) includeDir(args []string) (string, error) {
 		return filepath.Dir(f.include.File), nil
 	case len(f.parents) == 0:
 		return f.dir, nil
-	case len(f.parents) == 1:
+	case !slices.ContainsFunc(f.parents, func(p *frame) bool { return p.include.File != f.parents[0].include.File }):
 		return filepath.Dir(f.parents[0].include.File), nil
 	case len(args) == 0:
 		return "", errors.New("the file has several includes, so it needs the name of one")
 	}
-	for _, parent := range f.parents {
+	for _, parent := range slices.Backward(f.parents) {
 		if parent.include.Name == args[0] {
 			return filepath.Dir(parent.include.File), nil
 		}

@@ -171,7 +171,8 @@ func (n *node) setAttrs(attrs hcl.Attributes) {
 
 func (n *node) checkUnique(child *node) hcl.Diagnostics {
 	for _, other := range n.children {
-		if other.kind != child.kind || other.name != child.name || child.schema.repeats {
+		// As in Terragrunt, each include of one name is merged in its turn, and the name means the last.
+		if other.kind != child.kind || other.name != child.name || child.schema.repeats || (child.kind == "include" && child.name != "") {
 			continue
 		}
 		detail := fmt.Sprintf("Line %d has one already.", other.place.Start.Line)

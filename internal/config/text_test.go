@@ -33,3 +33,23 @@ func TestTheBytesOfAStackFile(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIncludeTwice(t *testing.T) {
+	include := func(label, file, more string) string {
+		return "include " + label + " {\npath = \"../" + file + "\"\n" + more + "\n}\n"
+	}
+	one, deep := include(`"r"`, "one.hcl", ""), include(`"r"`, "one.hcl", `merge_strategy = "deep"`)
+	for code, want := range map[string]string{
+		one + one + "inputs = { at = path_relative_to_include() }": `{"at":"a","list":[1]}`,
+		deep + deep: `{"list":[1,1]}`,
+		one + include(`"r"`, "two.hcl", "") + one: `{"list":[1],"two":2}`,
+		include(`"r"`, "one.hcl", "expose = true") + include(`"r"`, "two.hcl", "expose = true") + "inputs = { list = include.r.inputs.two }": `{"list":2,"two":2}`,
+		include("", "one.hcl", "") + include("", "one.hcl", ""):                                                                              "Duplicate include block",
+	} {
+		dir := testkit.Tree(t, "-- one.hcl --\ninputs = { list = [1] }\ngenerate \"g\" {\npath = \"g.tf\"\nif_exists = \"skip\"\ncontents = \"\"\n}\n"+
+			"-- two.hcl --\ninputs = { list = [2], two = 2 }\n-- a/terragrunt.hcl --\n"+code+"\n")
+		if got := outcome(newLoader(dir), Options{}); !strings.Contains(got, want) {
+			t.Errorf("%s\ngives %s, want %s", code, got, want)
+		}
+	}
+}
