@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/terrace-iac/terrace/internal/api"
@@ -10,6 +9,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/job"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/tree"
+	"github.com/terrace-iac/terrace/internal/view"
 )
 
 // A purpose says how a command that runs no graph wants its tree.
@@ -78,12 +78,11 @@ func (a *app) chosen(ctx context.Context, p purpose) (*tree.Tree, []*tree.Entry,
 
 // brokenError joins the errors of entries, each cause once.
 func brokenError(entries []*tree.Entry) error {
-	var errs []error
-	seen := map[string]bool{}
+	var failed []api.StackResult
 	for _, e := range entries {
-		if e.Err != nil && !e.Parent && !seen[e.Err.Error()] {
-			seen[e.Err.Error()], errs = true, append(errs, e.Err)
+		if e.Err != nil && !e.Parent {
+			failed = append(failed, api.StackResult{Path: e.Name, Error: e.Err.Error()})
 		}
 	}
-	return errors.Join(errs...)
+	return view.Causes(failed)
 }

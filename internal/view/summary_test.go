@@ -65,7 +65,7 @@ func TestLargeSummaryFits(t *testing.T) {
 				t.Errorf("wider than %d: %s", columns, line)
 			}
 		}
-		wantInOrder(t, text, "Deletes or replaces", "\ninfra/iam ", "\ninfra/vpc ", "192 more:", "Changes in ")
+		wantInOrder(t, text, "Deletes or replaces", "\ninfra/iam ", "\ninfra/vpc ", "in 200 stacks (", "more):", "Changes in ")
 		rows, _, _ := strings.Cut(text, "Warning in")
 		wantText(t, fmt.Sprint(strings.Count(rows, "\nenvs/")), "197")
 	}

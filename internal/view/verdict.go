@@ -229,60 +229,6 @@ func lossesOf(r *api.Result) []lossList {
 	return slices.DeleteFunc(lists, func(list lossList) bool { return len(list.Losses) == 0 })
 }
 
-// A remark is an error or a warning, with all the stacks that share it. The run's own has none.
-type remark struct {
-	Label  string   `json:"label"`
-	Text   string   `json:"text"`
-	Stacks []string `json:"stacks"`
-}
-
-func addRemark(remarks []remark, label, text, stack string) []remark {
-	i := slices.IndexFunc(remarks, func(m remark) bool { return m.Label == label && m.Text == text })
-	if i < 0 {
-		i, remarks = len(remarks), append(remarks, remark{Label: label, Text: text, Stacks: []string{}})
-	}
-	if stack != "" {
-		remarks[i].Stacks = append(remarks[i].Stacks, oneLine(stack))
-	}
-	return remarks
-}
-
-// failuresOf returns the cause of each failure and stop, once.
-func failuresOf(r *api.Result) (remarks []remark) {
-	add := func(stopped bool, text, stack string) {
-		if text != "" && stopped {
-			remarks = addRemark(remarks, "Stopped", strings.TrimPrefix(text, api.ErrStopped.Error()+": "), stack)
-		} else if text != "" {
-			remarks = addRemark(remarks, "Error", strings.TrimPrefix(text, "Error: "), stack)
-		}
-	}
-	for _, stack := range r.Stacks {
-		add(stack.Status == api.Stopped, stack.Error, stack.Path)
-	}
-	add(r.ExitCode == api.ExitStopped, r.Error, "")
-	return remarks
-}
-
-func warningsOf(r *api.Result) (remarks []remark) {
-	for _, text := range r.Warnings {
-		remarks = addRemark(remarks, "Warning", text, "")
-	}
-	for _, stack := range r.Stacks {
-		for _, text := range stack.Warnings {
-			remarks = addRemark(remarks, "Warning", text, stack.Path)
-		}
-	}
-	return remarks
-}
-
-// title is like "Error in db, app".
-func (m remark) title(show func(string) string) string {
-	if len(m.Stacks) == 0 {
-		return m.Label
-	}
-	return m.Label + " in " + firstFew(m.Stacks, show)
-}
-
 // A stackGroup is the stacks of one environment, or of one owner.
 type stackGroup struct {
 	name   string
