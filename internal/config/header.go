@@ -1,6 +1,8 @@
 package config
 
 import (
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
 )
@@ -13,7 +15,25 @@ func (e *evaluation) header() (*Header, error) {
 	if failed != nil && (err != nil || !deploys || len(s.Dependencies) == 0 || !FailedToRead(failed)) {
 		return nil, failed
 	}
+	if err == nil {
+		s.Indirect = e.allIndirect()
+	}
 	return s, err
+}
+
+// allIndirect adds the upstreams of files that are read outside the header's own parts. For that it
+// reaches no command and no credentials, and leaves any error to the stack's turn.
+func (e *evaluation) allIndirect() []Dependency {
+	e.opts.Effects = NoEffects
+	for _, f := range e.frames() {
+		if f.include != nil && f.include.strategy == noMerge {
+			continue
+		}
+		for _, x := range f.node.readers {
+			_, _ = f.evaluate(x, cty.DynamicPseudoType)
+		}
+	}
+	return e.indirect
 }
 
 func (e *evaluation) readHeader() (*Header, error) {
@@ -21,7 +41,7 @@ func (e *evaluation) readHeader() (*Header, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Header{Dir: e.dir, File: e.path, Exclude: exclude(doc), Indirect: e.indirect}
+	s := &Header{Dir: e.dir, File: e.path, Exclude: exclude(doc)}
 	for _, parent := range e.parents {
 		s.Includes = append(s.Includes, *parent.include)
 	}

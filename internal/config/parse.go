@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/terrace-iac/terrace/internal/diag"
+	"github.com/terrace-iac/terrace/internal/lists"
 )
 
 // A node is a parsed file or block, checked against its schema and not yet evaluated. Stacks
@@ -22,6 +24,8 @@ type node struct {
 	children   []*node
 	place      hcl.Range
 	text       []byte // of a whole file
+	// readers has a whole file's expressions that may call read_terragrunt_config.
+	readers []*expression
 }
 
 // An expression is the right side of an attribute.
@@ -104,7 +108,19 @@ func parse(path string) (*node, error) {
 		return nil, diag.At(engine.place, "The engine block is not supported",
 			"terrace runs tofu or terraform itself. Choose the program with terraform_binary or --tf-path.")
 	}
+	if word := []byte("read_terragrunt_config"); bytes.Contains(file.Bytes, word) {
+		root.readers = root.mentioning(word, file.Bytes)
+	}
 	return root, nil
+}
+
+// mentioning returns the expressions in and below n whose code has a word in it.
+func (n *node) mentioning(word, text []byte) []*expression {
+	found := lists.Filter(n.attrs, func(x *expression) bool { return bytes.Contains(x.Range().SliceBytes(text), word) })
+	for _, child := range n.children {
+		found = append(found, child.mentioning(word, text)...)
+	}
+	return found
 }
 
 // bodySchema adapts the schema of a file to what HCL cannot express: an include with no label,

@@ -198,11 +198,6 @@ func (t *Tree) downstreams(ctx context.Context, all, targets []*Entry, steps int
 		for _, upstream := range e.upstreams {
 			below[upstream] = append(below[upstream], e)
 		}
-		if e.Header != nil {
-			for _, d := range e.Header.Indirect {
-				below[t.Entry(d.File)] = append(below[t.Entry(d.File)], e)
-			}
-		}
 	}
 	return follow(targets, steps, func(frontier []*Entry) (next []*Entry) {
 		for _, e := range frontier {

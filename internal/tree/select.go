@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/terrace-iac/terrace/internal/api"
+	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/lists"
@@ -214,7 +215,8 @@ func Excluded(entries []*Entry, command string) map[*Entry]string {
 		}
 		reasons[e] = "its exclude block"
 		for _, upstream := range e.upstreams {
-			if e.Header.Exclude.Dependencies && reasons[upstream] == "" {
+			named := slices.ContainsFunc(e.Header.Dependencies, func(d config.Dependency) bool { return d.File == upstream.File })
+			if named && e.Header.Exclude.Dependencies && reasons[upstream] == "" {
 				reasons[upstream] = "the exclude block of " + e.Name
 			}
 		}

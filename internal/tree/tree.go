@@ -39,11 +39,13 @@ type Entry struct {
 	// Why tells how a git change reaches it.
 	Why string
 
-	loaded    bool
-	upstreams []*Entry
+	// loaded is set once it has the upstreams that it names itself, and linked once it has the others.
+	loaded, linked bool
+	upstreams      []*Entry
 }
 
-// Upstreams returns the stacks on which a loaded stack depends directly, each once.
+// Upstreams returns the stacks on which a loaded stack depends directly, each once. They include those
+// of the files that it reads.
 func (e *Entry) Upstreams() []*Entry { return e.upstreams }
 
 // Tree holds the entries that are known so far. One goroutine uses it at a time.
@@ -87,6 +89,16 @@ func (t *Tree) Entry(file string) *Entry {
 
 // Load loads the headers of stacks, in parallel. It records each failure in its entry.
 func (t *Tree) Load(ctx context.Context, entries []*Entry) {
+	t.loadHeaders(ctx, entries)
+	for _, e := range entries { // in order, since of two edges that close a cycle the first is kept
+		if !e.linked && e.Header != nil {
+			e.linked = true
+			t.AddIndirect(ctx, e, e.Header.Indirect)
+		}
+	}
+}
+
+func (t *Tree) loadHeaders(ctx context.Context, entries []*Entry) {
 	pending := slices.DeleteFunc(slices.Clone(entries), func(e *Entry) bool {
 		was := e.loaded
 		e.loaded = true
@@ -176,18 +188,27 @@ func Graph(entries []*Entry) *graph.Graph[string] {
 }
 
 // AddIndirect orders e after the upstreams of files that it reads, unless that would close a cycle:
-// a stack may read its downstream's file for the locals alone. It reports whether it added any.
-func (t *Tree) AddIndirect(ctx context.Context, e *Entry, indirect []config.Dependency) bool {
-	before := len(e.upstreams)
+// a stack may read its downstream's file for the locals alone.
+func (t *Tree) AddIndirect(ctx context.Context, e *Entry, indirect []config.Dependency) {
 	for _, d := range indirect {
 		if !t.Locator.Loader.IsFile(d.File) {
 			continue
 		}
-		if upstream := t.Entry(d.File); !slices.Contains(e.upstreams, upstream) && !slices.Contains(t.WithUpstreams(ctx, []*Entry{upstream}), e) {
+		if upstream := t.Entry(d.File); !slices.Contains(e.upstreams, upstream) && upstream != e && !t.isBelow(ctx, upstream, e) {
 			e.upstreams = append(e.upstreams, upstream)
 		}
 	}
-	return len(e.upstreams) > before
+}
+
+// isBelow reports whether e depends on other, at any distance, by the edges that are known so far.
+func (t *Tree) isBelow(ctx context.Context, e, other *Entry) bool {
+	return follow([]*Entry{e}, -1, func(frontier []*Entry) (next []*Entry) {
+		t.loadHeaders(ctx, frontier)
+		for _, below := range frontier {
+			next = append(next, below.upstreams...)
+		}
+		return next
+	})[other]
 }
 
 type set map[*Entry]bool
