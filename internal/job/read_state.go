@@ -71,7 +71,7 @@ func (r *Runner) readStore(ctx context.Context, store state.Store, workspace str
 	case errors.Is(err, state.ErrNoBucket) && r.BootstrapBackend:
 		read = &state.State{}
 	case errors.Is(err, state.ErrNoBucket):
-		return nil, fmt.Errorf("%w: create it with `terrace backend bootstrap`, or pass --backend-bootstrap", err)
+		return nil, fmt.Errorf("%w, as does --backend-bootstrap", err)
 	case err != nil && !errors.Is(err, state.ErrNeedsEngine) && !address.Local() && ctx.Err() == nil:
 		return nil, needsEngine(err.Error()) // a wrapper may have credentials that terrace lacks
 	case err != nil:

@@ -38,6 +38,9 @@ func (r *Runner) Current(ctx context.Context, d config.Dependency, mocked bool) 
 		// Mocks are for an upstream that is not applied yet. They must not hide one that is broken.
 		current, err = r.readOnce(ctx, h, byEngine)
 	}
+	if mocked && errors.Is(err, state.ErrNoBucket) { // with no bucket there is no state either
+		current, err = &state.State{}, nil
+	}
 	if err == nil && (r.Args.Command() == "plan" || r.Args.StoresInputs()) {
 		err = r.RequireSaved(ctx, h)
 	}
