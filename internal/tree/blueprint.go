@@ -36,25 +36,36 @@ func (t *Tree) Blueprints() ([]*Entry, error) {
 // NotDownloaded is the summary of the problem that an offline Generate has with a remote source.
 const NotDownloaded = "Source not downloaded"
 
-// Generate writes the stacks that the blueprints describe. If there are any, t is out of date, since it
-// remembers files as they were. So it returns the tree to use from now on, even with an error.
+// Generate writes the stacks that the blueprints describe, and marks the leftovers. If there are any of
+// either, t is out of date, since it remembers files as they were. So it returns the tree to use from
+// now on, even with an error.
 func (t *Tree) Generate(ctx context.Context, validate bool) (*Tree, error) {
-	blueprints, err := t.Blueprints()
-	g := &generation{Tree: t, validate: validate, done: map[string]bool{}, errs: []error{err}}
-	for _, e := range blueprints {
-		g.errs = append(g.errs, g.generate(ctx, e.File, 0))
+	before, err := t.search(t.Locator.Dir)
+	if err != nil {
+		return t, err
 	}
-	if len(blueprints) > 0 {
+	blueprints, err := t.Blueprints()
+	g := &generation{Tree: t, validate: validate, done: map[string]bool{}, described: map[string]bool{}, errs: []error{err}}
+	for _, e := range blueprints {
+		if !g.isLeftover(e.Dir) { // a blueprint can be generated among those written by hand
+			g.errs = append(g.errs, g.generate(ctx, e.File, 0))
+		}
+	}
+	if err = errors.Join(g.errs...); err == nil { // else not all that is described is known
+		err = g.markLeftovers(before)
+	}
+	if len(blueprints) > 0 || slices.ContainsFunc(before, func(e *Entry) bool { return g.isLeftover(e.Dir) }) {
 		t = New(t.Project, stack.NewLocator(t.Locator.Scope, t.Locator.Tools))
 	}
-	return t, errors.Join(g.errs...)
+	return t, err
 }
 
 type generation struct {
 	*Tree
-	validate bool
-	done     map[string]bool
-	errs     []error
+	validate  bool
+	done      map[string]bool // blueprints
+	described map[string]bool // their components' folders
+	errs      []error
 }
 
 // generate ends at the first error, so a blueprint that generates itself twice does not fan out.
@@ -71,6 +82,7 @@ func (g *generation) generate(ctx context.Context, file string, depth int) error
 		if depth == MaxBlueprintDepth {
 			return diag.At(c.Range, "Blueprints nested too deeply", fmt.Sprintf("The limit is %d. Does one generate itself?", MaxBlueprintDepth))
 		}
+		g.described[c.Dir] = true
 		switch err := g.writeComponent(ctx, filepath.Dir(file), c, g.validate); {
 		case errors.Is(err, stack.ErrNotFetched):
 			g.errs = append(g.errs, diag.At(c.Range, NotDownloaded, "`terrace stack generate` downloads it."))
@@ -108,7 +120,7 @@ func (t *Tree) writeComponent(ctx context.Context, dir string, c config.Componen
 		return fmt.Errorf("%s has no %s; if that is intended, set no_validation = true", origin, expected)
 	}
 	names, err := listTemplate(from, c.Dir)
-	if err != nil {
+	if err := errors.Join(err, fsys.Remove(filepath.Join(c.Dir, leftoverMark))); err != nil {
 		return err
 	}
 	if c.Values == nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/git"
+	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/project"
 	"github.com/terrace-iac/terrace/internal/workdir"
 )
@@ -41,10 +42,16 @@ func (t *Tree) Everywhere() ([]*Entry, error) {
 
 // FindUnder is Find for any folder.
 func (t *Tree) FindUnder(dir string) ([]*Entry, error) {
+	found, err := t.search(dir)
+	return lists.Filter(found, func(e *Entry) bool { return !e.leftover }), err
+}
+
+// search is FindUnder with the leftovers.
+func (t *Tree) search(dir string) ([]*Entry, error) {
 	if found, ok := t.searched[dir]; ok {
 		return found, nil
 	}
-	s := &search{names: t.stackFiles(), top: fsys.Physical(dir)}
+	s := &search{names: t.stackFiles(), top: fsys.Physical(dir), marked: map[string]bool{}}
 	if t.Locator.DownloadDir != "" {
 		s.skip = fsys.Abs(t.Locator.Dir, t.Locator.DownloadDir)
 	}
@@ -55,6 +62,7 @@ func (t *Tree) FindUnder(dir string) ([]*Entry, error) {
 	found := make([]*Entry, len(s.files))
 	for i, file := range s.files {
 		found[i] = t.Entry(file)
+		found[i].leftover = s.marked[found[i].Dir]
 	}
 	slices.SortFunc(found, byName)
 	t.searched[dir] = found
@@ -66,8 +74,9 @@ type search struct {
 	top, skip string
 	group     errgroup.Group
 
-	mu    sync.Mutex
-	files []string
+	mu     sync.Mutex
+	files  []string
+	marked map[string]bool // the folders of leftovers
 }
 
 func (s *search) visit(dir string) error {
@@ -90,6 +99,10 @@ func (s *search) visit(dir string) error {
 					return err
 				}
 			}
+		case name == leftoverMark:
+			s.mu.Lock()
+			s.marked[filepath.Clean(dir)] = true
+			s.mu.Unlock()
 		case name == config.BlueprintFile || (!hasStack && slices.Contains(s.names, name)):
 			hasStack = hasStack || name != config.BlueprintFile
 			s.mu.Lock()

@@ -38,6 +38,8 @@ func (t *Tree) Select(ctx context.Context, s api.Selection) ([]*Entry, error) {
 	if chosen, err = t.inEnvironments(s.Environments, chosen, all); err != nil {
 		return nil, err
 	}
+	// The graph can lead to a leftover that no search has seen.
+	chosen = lists.Filter(chosen, func(e *Entry) bool { return !e.leftover && (!e.External || !isMarked(e.Dir)) })
 	t.findParents(ctx, chosen, all)
 	if s.Changed != "" {
 		if chosen, err = t.changedSince(ctx, s.Changed, chosen); err != nil {
@@ -96,7 +98,7 @@ func (t *Tree) Own() (*Entry, error) {
 		file = fsys.Abs(r.Dir, r.StackFile)
 	}
 	if r.Loader.IsFile(file) {
-		return t.Entry(file), nil
+		return t.Entry(file), t.refuseLeftover(filepath.Dir(file))
 	}
 	advice := "Change to a stack's folder, or pass --working-dir."
 	if found, _ := t.Find(); len(found) > 0 && len(r.Args) > 0 {

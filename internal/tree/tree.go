@@ -15,6 +15,7 @@ import (
 
 	"github.com/terrace-iac/terrace/graph"
 	"github.com/terrace-iac/terrace/internal/config"
+	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/project"
@@ -39,6 +40,8 @@ type Entry struct {
 	// Why tells how a git change reaches it.
 	Why string
 
+	// leftover is set if a search has found its mark.
+	leftover bool
 	// loaded is set once it has the upstreams that it names itself, and linked once it has the others.
 	loaded, linked bool
 	upstreams      []*Entry
@@ -119,7 +122,9 @@ func (t *Tree) loadHeaders(ctx context.Context, entries []*Entry) {
 			if !t.Locator.Loader.IsFile(d.File) {
 				_, err := t.Locator.Upstream(ctx, d)
 				e.Err = cmp.Or(e.Err, err)
-			} else if upstream := t.Entry(d.File); !slices.Contains(e.upstreams, upstream) {
+			} else if upstream := t.Entry(d.File); upstream.leftover && !e.leftover {
+				e.Err = cmp.Or(e.Err, diag.At(d.Range, "Missing upstream stack", "No unit block describes "+upstream.Name+" any more."))
+			} else if !slices.Contains(e.upstreams, upstream) {
 				e.upstreams = append(e.upstreams, upstream)
 			}
 		}
