@@ -62,6 +62,9 @@ func (l *Locator) locate(ctx context.Context, c *config.Config, offline bool) (*
 		if s.Spec.Root, err = l.fetch(ctx, s, offline); err != nil {
 			return nil, sourceError(c, err)
 		}
+		if !s.Origin.Local || s.Origin.File() != "" {
+			s.Spec.UseDownload()
+		}
 	}
 	if s.Spec.Generate, err = generatedFiles(c); err != nil {
 		return nil, err

@@ -19,16 +19,20 @@ import (
 	"github.com/terrace-iac/terrace/internal/module"
 )
 
-// An item is one file of a working copy: a copy of another, given bytes, or a link.
+// An item is one entry of a working copy: a copy of a file, given bytes, a link, or a folder that is
+// there even if it is empty. A download's link to a file has that file in from.
 type item struct {
-	from string
-	info fs.FileInfo
-	data []byte
-	link string
+	from   string
+	info   fs.FileInfo
+	data   []byte
+	link   string
+	folder bool
 }
 
 // content maps slash-separated paths from the root of a working copy to their items.
 type content map[string]item
+
+func (it item) isFile() bool { return it.from != "" || (it.link == "" && !it.folder) }
 
 func (it item) bytes() ([]byte, error) {
 	if it.from == "" {
@@ -42,7 +46,9 @@ type walker struct {
 	include, exclude []string
 	skip             string // a folder
 	shallow          bool
-	visit            func(rel string, it item)
+	// whole also takes hidden files and empty folders, and keeps links as links.
+	whole bool
+	visit func(rel string, it item)
 	// enter, if set, can keep the walk out of a folder.
 	enter func(dir string) bool
 }
@@ -51,11 +57,14 @@ func (s *Spec) walker(visit func(string, item)) *walker {
 	return &walker{include: s.Include, exclude: s.Exclude, skip: s.DownloadDir, visit: visit}
 }
 
-// walk follows links. above holds the folders on the way here, to end a loop of them.
+// walk follows links, unless it keeps them. above holds the folders on the way here, to end a loop of them.
 func (w *walker) walk(dir, prefix string, above []fs.FileInfo) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err
+	}
+	if w.whole && len(entries) == 0 {
+		w.visit(prefix, item{folder: true})
 	}
 	for _, entry := range entries {
 		full, rel := filepath.Join(dir, entry.Name()), path.Join(prefix, entry.Name())
@@ -64,6 +73,15 @@ func (w *walker) walk(dir, prefix string, above []fs.FileInfo) error {
 		}
 		info, err := os.Stat(full)
 		switch {
+		case w.whole && entry.Type() == fs.ModeSymlink:
+			var it item
+			if err == nil && info.Mode().IsRegular() {
+				it = item{from: full, info: info}
+			}
+			if it.link, err = os.Readlink(full); err != nil {
+				return err
+			}
+			w.visit(rel, it)
 		case errors.Is(err, fs.ErrNotExist): // a dangling link, or a file that another stack's run just removed
 		case err != nil:
 			return err
@@ -83,7 +101,7 @@ func (w *walker) wants(rel, name string) bool {
 	if name == CacheDir || IsOwnName(name) || IsState(name) || matchesAny(w.exclude, rel) {
 		return false
 	}
-	if !strings.HasPrefix(name, ".") || name == LockFile || name == ".tflint.hcl" {
+	if !strings.HasPrefix(name, ".") || name == LockFile || name == ".tflint.hcl" || (w.whole && name != dataFolder) {
 		return true
 	}
 	return matchesAny(w.include, rel) || slices.ContainsFunc(w.include, func(pattern string) bool {
@@ -111,7 +129,7 @@ func (s *Spec) assemble(shallow bool) (content, error) {
 	c, dir := content{}, s.moduleDir()
 	layer := func(from, to string) error {
 		w := s.walker(func(rel string, it item) { c[path.Join(to, rel)] = it })
-		w.shallow = shallow
+		w.shallow, w.whole = shallow, s.downloaded && from != s.StackDir
 		if from == s.Root && dir != "." { // patterns count from the module as well as from the root
 			w.include, w.exclude = withPrefix(s.Include, dir), withPrefix(s.Exclude, dir)
 			w.include = append(w.include, dir+"/"+LockFile) // leads the walk to a module in a hidden folder
@@ -140,7 +158,46 @@ func (s *Spec) assemble(shallow bool) (content, error) {
 			return nil, err
 		}
 	}
+	if s.downloaded && !shallow {
+		return c, s.openLinks(c)
+	}
 	return c, nil
+}
+
+// openLinks turns each link of a download below which the stack puts a file into a folder, so that
+// the file does not land where the link leads.
+func (s *Spec) openLinks(c content) error {
+	for folder := range c.folders() {
+		if c[folder].link == "" {
+			continue
+		}
+		delete(c, folder)
+		from := filepath.Join(s.Root, filepath.FromSlash(folder))
+		if !fsys.IsDir(from) {
+			continue
+		}
+		w := s.walker(func(rel string, it item) {
+			if _, taken := c[path.Join(folder, rel)]; !taken {
+				c[path.Join(folder, rel)] = it
+			}
+		})
+		w.include = []string{"**"}
+		if err := w.walk(from, "", nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// folders returns the folders that hold the items, at any distance.
+func (c content) folders() map[string]bool {
+	folders := map[string]bool{".": true}
+	for name := range c {
+		for folder := path.Dir(name); !folders[folder]; folder = path.Dir(folder) {
+			folders[folder] = true
+		}
+	}
+	return folders
 }
 
 func withPrefix(patterns []string, dir string) []string {
@@ -155,7 +212,7 @@ func withPrefix(patterns []string, dir string) []string {
 func (c content) top(dir string, keep func(name string) bool) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	for name, it := range c {
-		if path.Dir(name) == dir && it.link == "" && keep(path.Base(name)) {
+		if path.Dir(name) == dir && it.isFile() && keep(path.Base(name)) {
 			data, err := it.bytes()
 			if err != nil {
 				return nil, err

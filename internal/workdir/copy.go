@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -121,20 +120,38 @@ func (c content) addLocalBackend(dir string, m *module.Module) error {
 func (c *Copy) path(name string) string { return filepath.Join(c.root(), filepath.FromSlash(name)) }
 
 func (c *Copy) stamps(name string, it item) stamps {
-	s := stamps{From: "link " + it.link}
+	return stamps{From: it.origin(), Copy: c.stamp(name)}
+}
+
+func (it item) origin() string {
 	switch {
+	case it.folder:
+		return folderStamp
 	case it.from != "":
-		s.From = it.from + " " + stamp(it.info)
-	case it.link == "":
-		s.From = digest(it.data)
+		return it.from + " " + stamp(it.info) + it.link
+	case it.link != "":
+		return linkStamp + it.link
 	}
+	return digest(it.data)
+}
+
+const (
+	folderStamp = "folder"
+	linkStamp   = "link "
+)
+
+// stamp stands for an entry of the copy as it is now, or is "" if there is none.
+func (c *Copy) stamp(name string) string {
 	if info, err := os.Lstat(c.path(name)); err == nil {
-		s.Copy = stamp(info)
+		return stamp(info)
 	}
-	return s
+	return ""
 }
 
 func stamp(info fs.FileInfo) string {
+	if info.IsDir() {
+		return folderStamp
+	}
 	return fmt.Sprint(info.Size(), info.ModTime().UnixNano(), changeTime(info), uint32(info.Mode()))
 }
 
@@ -145,32 +162,39 @@ func (c *Copy) Sync(u *Update) error {
 			return err
 		}
 	}
-	if len(u.stale) == 0 {
-		return os.MkdirAll(c.Dir(), 0o755)
+	return errors.Join(c.renew(u.content, u.stale), os.MkdirAll(c.Dir(), 0o755))
+}
+
+// renew makes the stale entries what they are in all.
+func (c *Copy) renew(all content, stale []string) error {
+	if len(stale) == 0 {
+		return nil
 	}
 	// The record names each file before it exists, so that a run which is killed leaves no stray.
-	for _, name := range u.stale {
-		c.files[name] = stamps{}
+	for _, name := range stale {
+		if c.files[name].From != folderStamp {
+			c.files[name] = stamps{}
+		}
 	}
 	if err := c.saveFiles(); err != nil {
 		return err
 	}
-	slices.Sort(u.stale)
-	for _, name := range u.stale {
-		if err := c.remove(name); err != nil {
+	slices.Sort(stale)
+	for _, name := range stale {
+		if err := c.remove(name, all); err != nil {
 			return err
 		}
 		delete(c.files, name)
 	}
-	for _, name := range u.stale {
-		if it, kept := u.content[name]; kept {
+	for _, name := range stale {
+		if it, kept := all[name]; kept {
 			if err := it.put(c.path(name)); err != nil {
 				return fmt.Errorf("cannot write the working copy: %w", err)
 			}
 			c.files[name] = c.stamps(name, it)
 		}
 	}
-	return errors.Join(os.MkdirAll(c.Dir(), 0o755), c.saveFiles())
+	return c.saveFiles()
 }
 
 func (c *Copy) removeCode() error {
@@ -185,24 +209,33 @@ func (c *Copy) removeCode() error {
 	return nil
 }
 
-// remove deletes a file, and the folders that this leaves empty. It never goes through a link,
-// behind which are the user's own files.
-func (c *Copy) remove(name string) error {
-	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if info, err := os.Lstat(c.path(dir)); err == nil && !info.IsDir() {
-			return os.Remove(c.path(dir))
+// remove deletes an entry, and the folders that this leaves empty and that all does not list. It never
+// goes through a link, behind which are the user's own files.
+func (c *Copy) remove(name string, all content) error {
+	for i, char := range name { // from the top, or the question itself would go through a link
+		if char != '/' {
+			continue
+		}
+		if info, err := os.Lstat(c.path(name[:i])); err == nil && !info.IsDir() {
+			return os.Remove(c.path(name[:i]))
 		}
 	}
-	if err := os.RemoveAll(c.path(name)); err != nil {
+	it, kept := all[name]
+	if (it.folder || (!kept && c.files[name].From == folderStamp)) && c.stamp(name) == folderStamp {
+		_ = os.Remove(c.path(name)) // it stays if it holds something
+	} else if err := os.RemoveAll(c.path(name)); err != nil {
 		return err
 	}
-	for dir := path.Dir(name); dir != "." && os.Remove(c.path(dir)) == nil; {
+	for dir := path.Dir(name); dir != "." && !all[dir].folder && os.Remove(c.path(dir)) == nil; {
 		dir = path.Dir(dir)
 	}
 	return nil
 }
 
 func (it item) put(to string) error {
+	if it.folder {
+		return os.MkdirAll(to, 0o755)
+	}
 	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
 		return err
 	}
@@ -223,41 +256,6 @@ func (it item) put(to string) error {
 	}
 	_, err = io.Copy(file, from)
 	return errors.Join(err, file.Close())
-}
-
-// Swap puts other contents into files of the module until restore is called. If that never
-// happens, the next Sync finds them changed.
-func (c *Copy) Swap(files map[string][]byte) (restore func() error, err error) {
-	originals := map[string][]byte{}
-	restore = func() error {
-		var errs []error
-		for name, data := range originals {
-			if data == nil {
-				errs = append(errs, os.Remove(c.path(name)))
-				delete(c.files, name)
-				continue
-			}
-			errs = append(errs, os.WriteFile(c.path(name), data, 0o644))
-			if info, err := os.Lstat(c.path(name)); err == nil && c.files[name].From != "" {
-				c.files[name] = stamps{From: c.files[name].From, Copy: stamp(info)}
-			}
-		}
-		return errors.Join(append(errs, c.saveFiles())...)
-	}
-	for _, base := range slices.Sorted(maps.Keys(files)) {
-		name := path.Join(c.moduleDir(), base)
-		if originals[name], err = os.ReadFile(c.path(name)); errors.Is(err, fs.ErrNotExist) {
-			c.files[name] = stamps{}
-			err = c.saveFiles()
-		}
-		if err == nil {
-			err = os.WriteFile(c.path(name), files[base], 0o644)
-		}
-		if err != nil {
-			return nil, errors.Join(err, restore())
-		}
-	}
-	return restore, nil
 }
 
 // ReturnLockFile copies the engine's lock file to the stack's folder, where it can be committed.

@@ -27,6 +27,7 @@ func (c content) generate(dir string, g config.Generate) error {
 		return nil
 	}
 	existing, exists := c[name]
+	exists = exists && existing.isFile()
 	var old []byte
 	if exists {
 		var err error

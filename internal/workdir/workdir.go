@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/terrace-iac/terrace/internal/config"
+	"github.com/terrace-iac/terrace/internal/fsys"
 )
 
 // CacheDir is the folder in a stack that holds its working copy. It has Terragrunt's name so that
@@ -32,7 +33,17 @@ type Spec struct {
 	Generate         []config.Generate
 	Tofu             bool
 
-	climbed int // climb plus one, once it is known
+	downloaded bool
+	climbed    int // climb plus one, once it is known
+}
+
+// UseDownload says that Root is a download, whose links all stay within it. It is copied whole. A
+// Subdir that is a link gives way to where that leads, since the module's own paths count from there.
+func (s *Spec) UseDownload() {
+	s.downloaded = true
+	if rel, ok := fsys.Below(fsys.Physical(s.Root), fsys.Physical(s.ModuleSource())); ok && rel != filepath.Clean(s.Subdir) {
+		s.Subdir = filepath.ToSlash(rel)
+	}
 }
 
 // Base returns the folder for all that terrace keeps of this stack.

@@ -18,6 +18,7 @@ import (
 
 const (
 	dataVariable = "TF_DATA_DIR"
+	dataFolder   = ".terraform"
 	// selectionFile is the engine's. seenFile is a copy of a shared one, as the stack last took it over.
 	selectionFile = "environment"
 	seenFile      = "environment.shared"
@@ -29,7 +30,7 @@ func (s *Spec) DataDir(env process.Env) string {
 	if shared := s.sharedDataDir(env); shared != "" {
 		return filepath.Join(shared, s.ownName())
 	}
-	return fsys.Abs(s.Dir(), cmp.Or(env[dataVariable], ".terraform"))
+	return fsys.Abs(s.Dir(), cmp.Or(env[dataVariable], dataFolder))
 }
 
 // WithDataDir returns env for a program that runs in the working copy.
@@ -63,7 +64,7 @@ func (s *Spec) Workspace(env process.Env) string {
 func (s *Spec) selection(env process.Env) string {
 	shared := s.sharedDataDir(env)
 	if shared == "" {
-		return readName(fsys.Abs(s.LastDir(), cmp.Or(env[dataVariable], ".terraform")), selectionFile)
+		return readName(fsys.Abs(s.LastDir(), cmp.Or(env[dataVariable], dataFolder)), selectionFile)
 	}
 	if name := readName(shared, selectionFile); name != readName(s.DataDir(env), seenFile) {
 		return name // the bare engine has chosen since
@@ -89,11 +90,11 @@ func (s *Spec) LastDir() string {
 		return filepath.Join(s.root(), filepath.FromSlash(last))
 	}
 	last := s.Dir()
-	if fsys.IsDir(filepath.Join(last, ".terraform")) {
+	if fsys.IsDir(filepath.Join(last, dataFolder)) {
 		return last
 	}
 	_ = filepath.WalkDir(s.root(), func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Name() == ".terraform" {
+		if err == nil && entry.Name() == dataFolder {
 			last = filepath.Dir(path)
 			return filepath.SkipAll
 		}
