@@ -140,10 +140,10 @@ func (j *Job) takePlan(ctx context.Context, args engine.Args, choice Choice) (*P
 	case choice.Saved != nil:
 		return choice.Saved, nil
 	}
-	p, err := j.makePlan(ctx, choice.Args, choice.PlanOptions)
+	p, err := j.makePlan(ctx, choice.Args, choice.PlanOptions, choice.PlanHooks)
 	if err == nil && choice.Revise != nil {
 		if revised := choice.Revise(p); len(revised) < len(choice.Args) {
-			p, err = j.makePlan(ctx, revised, choice.PlanOptions)
+			p, err = j.makePlan(ctx, revised, choice.PlanOptions, choice.PlanHooks)
 		}
 	}
 	if err == nil && p.File == nil {

@@ -27,7 +27,7 @@ type PlanOptions struct {
 	JSON bool
 	// State has the state from before the plan noted in the job's Report.
 	State bool
-	// Inapplicable says that the plan must leave no file behind, even where -out names one.
+	// Inapplicable says that the plan holds mocks, so that the file which -out names is only to be read.
 	Inapplicable bool
 	// Exact says that no flag from the environment may change what the plan holds.
 	Exact bool
@@ -54,14 +54,21 @@ type Plan struct {
 // Plan plans a plan, an apply or a destroy, between the hooks of plan. With unknown inputs it makes
 // a preview, or fails with *stack.UnknownError. It returns nil if it failed and that is to be ignored.
 func (j *Job) Plan(ctx context.Context, args engine.Args, opts PlanOptions) (p *Plan, err error) {
+	var deferred *stack.UnknownError
 	err = j.attempt(ctx, args.AsPlan(), func() (err error) {
-		p, err = j.makePlan(ctx, args, opts)
+		p, err = j.makePlan(ctx, args, opts, true)
+		deferred, _ = errors.AsType[*stack.UnknownError](err)
 		return err
 	})
+	if hook, ok := errors.AsType[*hookError](err); ok && deferred != nil && j.FullArgs(args.AsPlan()).Has("out") {
+		j.say(api.Warning, "The stack is deferred, and has no plan file yet: "+hook.Error()+".")
+		return nil, deferred
+	}
 	return p, err
 }
 
-func (j *Job) makePlan(ctx context.Context, args engine.Args, opts PlanOptions) (p *Plan, err error) {
+// makePlan runs the engine's plan. withPlanHooks says that it stands between the hooks on plan.
+func (j *Job) makePlan(ctx context.Context, args engine.Args, opts PlanOptions, withPlanHooks bool) (p *Plan, err error) {
 	p = &Plan{}
 	if opts.State { // before the plan reads it, so that a change in between makes the plan stale
 		if j.Report.Before, err = j.StateNow(ctx); err != nil {
@@ -76,10 +83,10 @@ func (j *Job) makePlan(ctx context.Context, args engine.Args, opts PlanOptions) 
 	if previews && len(j.Missing) > 0 {
 		return nil, j.r.NotApplied(j.Config)
 	}
-	if err := RemovePlanFile(j.Located, args); err != nil {
+	named, file := j.namedFile(c, withPlanHooks), filepath.Join(j.copy.Base(), "tfplan")
+	if err := removeFile(fsys.Abs(j.copy.Dir(), named)); err != nil {
 		return nil, err
 	}
-	named, file := c.fullArgs().Value("out"), filepath.Join(j.copy.Base(), "tfplan")
 	defer os.Remove(file)
 	c.planInto(file, opts.Exact)
 	if err := j.planAndRead(ctx, c, p, file, opts.JSON); err != nil {
@@ -87,16 +94,24 @@ func (j *Job) makePlan(ctx context.Context, args engine.Args, opts PlanOptions) 
 	}
 	p.LockFile, _ = os.ReadFile(filepath.Join(j.copy.Dir(), workdir.LockFile))
 	p.ReadsOutside = c.module.ReadsOutside()
-	if previews || opts.Inapplicable {
-		return p, nil
-	}
-	if p.File, err = os.ReadFile(file); err != nil || named == "" {
-		return p, err
-	}
-	if err := os.WriteFile(fsys.Abs(j.copy.Dir(), named), p.File, 0o600); err != nil {
+	data, err := os.ReadFile(file)
+	if err != nil {
 		return nil, err
 	}
-	return p, j.markMocks(named)
+	if !previews && !opts.Inapplicable {
+		p.File = data
+	}
+	switch {
+	case named == "":
+		return p, nil
+	case opts.Inapplicable || j.hasMocks():
+		return p, j.writeNamed(named, data, withMocks)
+	case previews:
+		return p, j.writeNamed(named, data, ofPreview)
+	case args.Command() != "plan":
+		return p, j.writeNamed(named, data, ofAnApply)
+	}
+	return p, j.writeNamed(named, data, unsealed)
 }
 
 // planInto turns a call into a plan that is saved in file. The plan of an apply takes the flags that

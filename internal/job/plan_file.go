@@ -1,10 +1,8 @@
 package job
 
 import (
-	"archive/zip"
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,15 +19,62 @@ import (
 
 // RemovePlanFile removes the file that a plan's -out names. It empties one behind a link.
 func RemovePlanFile(s *stack.Located, args engine.Args) error {
-	named := s.FullArgs(args).Value("out")
-	file := fsys.Abs(s.Spec.Dir(), named)
-	if info, err := os.Stat(file); named == "" || err != nil || !info.Mode().IsRegular() {
+	if named := s.FullArgs(args).Value("out"); named != "" {
+		return removeFile(fsys.Abs(s.Spec.Dir(), named))
+	}
+	return nil
+}
+
+func removeFile(file string) error {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 		return nil //nolint:nilerr // there is none
 	}
 	if info, err := os.Lstat(file); err == nil && !info.Mode().IsRegular() {
 		return os.Truncate(file, 0)
 	}
 	return fsys.Remove(file)
+}
+
+// namedFile returns the file that -out names for the plan of a command, or "". The plan within an
+// apply leaves one for the hooks on plan, if those are run around it.
+func (j *Job) namedFile(c *call, withPlanHooks bool) string {
+	if c.args.Command() != "plan" && withPlanHooks {
+		return j.FullArgs(engine.Args{"plan"}).Value("out")
+	}
+	return c.fullArgs().Value("out")
+}
+
+// writeNamed writes the file that -out names.
+func (j *Job) writeNamed(named string, data []byte, why seal) error {
+	if why != unsealed {
+		var err error
+		if data, err = sealPlan(data, why); err != nil {
+			j.warnOnce("The plan must not be applied, and is encrypted or of an unknown format, so " + named + " is not kept.")
+			return removeFile(fsys.Abs(j.copy.Dir(), named))
+		}
+	}
+	if why == withMocks {
+		j.warnOnce("The plan holds mock outputs, so " + named + " can be shown and cannot be applied.")
+	}
+	return os.WriteFile(fsys.Abs(j.copy.Dir(), named), data, 0o600)
+}
+
+// hasMocks reports whether the stack was resolved with mocks that no apply may use.
+func (j *Job) hasMocks() bool {
+	return slices.ContainsFunc(j.Mocked, func(m config.Mock) bool { return !m.InApply })
+}
+
+// markMocks keeps the file that the engine wrote for -out from being applied, if it holds such mocks.
+func (j *Job) markMocks(named string) error {
+	file := fsys.Abs(j.copy.Dir(), named)
+	if info, err := os.Stat(file); named == "" || err != nil || !info.Mode().IsRegular() || !j.hasMocks() {
+		return nil //nolint:nilerr // there is no file to mark
+	}
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	return j.writeNamed(named, data, withMocks)
 }
 
 // PinProviders makes the stack use the providers of an earlier plan. A saved plan takes no others,
@@ -84,58 +129,16 @@ func (j *Job) showPlan(ctx context.Context, file string) ([]byte, error) {
 func (j *Job) readNamed(ctx context.Context, args engine.Args, opts PlanOptions) (*Plan, error) {
 	name := j.findFiles(j.FullArgs(args)).PlanFile()
 	file := fsys.Abs(j.copy.Dir(), name)
-	switch {
-	case !fsys.Exists(file):
-		return nil, api.Stopf("it has no saved plan %s\nA stack that was previewed or deferred gets none. "+
+	if !fsys.Exists(file) {
+		return nil, api.Stopf("it has no saved plan %s\nA stack that was deferred gets none. "+
 			"Plan again, or use --out-dir for both plan and apply.", name)
-	case madeWithMocks(file):
-		return nil, api.Stopf("the plan %s was made with mock_outputs, which are not put into a state\n"+
-			"Apply its upstreams first, and plan again.", name)
+	}
+	if refusal, sealed := refusals[sealOf(file)]; sealed {
+		return nil, api.Stopf("the plan %s %s", name, refusal)
 	}
 	p := &Plan{}
 	if err := j.readPlan(ctx, p, file, opts.JSON); err != nil && !opts.MayBeUnread {
 		return nil, err
 	}
 	return p, nil
-}
-
-// mockNote is the comment of a plan file, a zip archive, that holds mocks which no apply may use.
-// The engines and other readers pass over it.
-const mockNote = "terrace: made with mock outputs, and not to be applied"
-
-func madeWithMocks(file string) bool {
-	archive, err := zip.OpenReader(file)
-	if err != nil {
-		return false
-	}
-	defer archive.Close()
-	return archive.Comment == mockNote
-}
-
-// markMocks keeps the file that a plan's -out names from being applied, if it holds such mocks.
-func (j *Job) markMocks(named string) error {
-	file := fsys.Abs(j.copy.Dir(), named)
-	if info, err := os.Stat(file); named == "" || err != nil || !info.Mode().IsRegular() ||
-		!slices.ContainsFunc(j.Mocked, func(m config.Mock) bool { return !m.InApply }) {
-		return nil //nolint:nilerr // there is no file to mark
-	}
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return err
-	}
-	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
-	if err != nil {
-		j.warnOnce("The plan holds mock outputs and is encrypted, so " + named + " is not kept.")
-		return os.Remove(file)
-	}
-	var marked bytes.Buffer
-	writer := zip.NewWriter(&marked)
-	for _, member := range archive.File {
-		err = errors.Join(err, writer.Copy(member))
-	}
-	if err = errors.Join(err, writer.SetComment(mockNote), writer.Close()); err != nil {
-		return errors.Join(err, os.Remove(file))
-	}
-	j.warnOnce("The plan holds mock outputs, so " + named + " can be shown and cannot be applied.")
-	return os.WriteFile(file, marked.Bytes(), 0o600)
 }
