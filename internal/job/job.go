@@ -80,6 +80,8 @@ func (r *Runner) Open(ctx context.Context, s *stack.Located, opts Options) (*Job
 	j := &Job{Located: s, usual: s, r: r, opts: opts, scanner: &plan.Scanner{}, warned: map[string]bool{}}
 	if r.copies == SecondCopies {
 		j.Located = inSecondCopy(s)
+	} else {
+		r.hideStates(s)
 	}
 	j.secrets, j.inputs, j.recorded = r.Secrets.Of(s.Dir), r.markedInputs(ctx, s), r.placesFile(s.Dir).Read()
 	j.secrets.AddPlaces(j.recorded)

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/git"
 	"github.com/terrace-iac/terrace/internal/memo"
 	"github.com/terrace-iac/terrace/internal/providers"
 	"github.com/terrace-iac/terrace/internal/secret"
@@ -29,6 +30,8 @@ type Runner struct {
 	adopted memo.Map[string, bool]
 	// declared has, for the run, the places of stacks as their code tells them.
 	declared memo.Map[string, secret.Places]
+	// excludes has, for the run, each repository's own list of files to ignore.
+	excludes memo.Map[string, *git.Excludes]
 
 	mu sync.Mutex
 	// traced has the stacks whose jobs have followed their secrets.

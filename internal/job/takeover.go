@@ -125,6 +125,7 @@ func (r *Runner) adoptState(s *stack.Located, safe string, cached []string) erro
 	if chosen.path == safe {
 		return nil
 	}
+	r.hideStates(s)
 	if err := fsys.Replace(safe, append(chosen.data, '\n'), 0o600); err != nil {
 		return err
 	}

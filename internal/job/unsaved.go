@@ -58,6 +58,7 @@ func (j *Job) rescueState(dir, printed string) error {
 	if err != nil && dump == nil {
 		return nil
 	}
+	j.r.hideUnsaved(j.Dir)
 	unsaved := &unsavedError{file: filepath.Join(j.Dir, erroredPrefix+strings.ToLower(rand.Text()[:8])+".tfstate")}
 	if dump != nil { // the engine's own file is cut short, if it is there
 		data = dump
