@@ -15,6 +15,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/workdir"
 )
 
 // There are two ways to apply. The direct one is Run, with the engine's own apply: it is for a stack
@@ -52,24 +53,39 @@ func (j *Job) ApplyChecked(ctx context.Context, args engine.Args, checker Checke
 		if err != nil {
 			return err
 		}
-		if choice.PlanHooks && j.HasBeforeHooks(command) && len(j.hooksOnlyOn(config.AfterHook, "plan", command)) > 0 {
-			// What follows a plan could undo what comes before the apply. So the hooks on plan get a plan of
-			// their own, and the one that counts is made within those on apply, as the engine would make it.
-			err := j.withHooks(ctx, "plan", func() error {
-				return j.withInit(ctx, args, func() error {
-					_, err := j.takePlan(ctx, args, choice)
-					return err
-				})
-			})
-			if choice.PlanHooks = false; err != nil {
+		if j.startsAfresh(args, choice.Saved != nil || j.NamesSavedPlan(args)) && j.copy.Discard(workdir.CommandHook) {
+			if err := j.fill(ctx); err != nil {
+				return err
+			}
+			if err := j.ensureInit(ctx, args); err != nil { // a hook on init may have changed the same file
 				return err
 			}
 		}
-		endPlan, err := j.beginPlanHooks(ctx, choice, command)
-		if err == nil {
-			err = j.withHooks(ctx, command, func() error { return j.checkAndApply(ctx, args, choice, checker, endPlan) })
-		}
-		return endPlan(err)
+		return j.keepingHooks(func() error {
+			if choice.PlanHooks && j.HasBeforeHooks(command) && len(j.hooksOnlyOn(config.AfterHook, "plan", command)) > 0 {
+				if err := j.planForHooks(ctx, args, choice); err != nil {
+					return err
+				}
+				choice.PlanHooks = false
+			}
+			endPlan, err := j.beginPlanHooks(ctx, choice, command)
+			if err == nil {
+				err = j.withHooks(ctx, command, func() error { return j.checkAndApply(ctx, args, choice, checker, endPlan) })
+			}
+			return endPlan(err)
+		})
+	})
+}
+
+// planForHooks gives the hooks on plan a plan of their own, since what follows a plan could undo what
+// comes before the apply. The one that counts is then made within the hooks on apply, as the engine
+// would make it.
+func (j *Job) planForHooks(ctx context.Context, args engine.Args, choice Choice) error {
+	return j.withHooks(ctx, "plan", func() error {
+		return j.withInit(ctx, args, func() error {
+			_, err := j.takePlan(ctx, args, choice)
+			return err
+		})
 	})
 }
 

@@ -28,6 +28,9 @@ func (j *Job) addBackend(ctx context.Context, c *call, last workdir.Init) (clean
 			_ = os.Remove(file)
 		}
 	}
+	if j.AwaitsBackend() {
+		return cleanUp, stack.NoBackendBlock(j.RemoteState)
+	}
 	if err := j.r.AutoBootstrap(ctx, j.Located); err != nil {
 		return cleanUp, err
 	}

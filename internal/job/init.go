@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -44,14 +43,11 @@ func (j *Job) wanted(c *call) workdir.Init {
 // initHooksDigest stands for the hooks on init, with the environment by which they may choose, say,
 // a workspace. It is "" if there are none.
 func (j *Job) initHooksDigest() string {
-	var texts []string
-	for _, h := range slices.Concat(j.hooks(config.BeforeHook, "init"), j.hooks(config.AfterHook, "init")) {
-		texts = append(texts, value.Digest(h.Execute...), h.Dir)
-	}
-	if len(texts) == 0 {
+	hooks := j.hooksDigest("init")
+	if hooks == "" {
 		return ""
 	}
-	return value.Digest(append(texts, j.r.Environment().WithoutShell().List()...)...)
+	return value.Digest(append([]string{hooks}, j.r.Environment().WithoutShell().List()...)...)
 }
 
 // ensureInit runs init if anything that it depends on has changed.
@@ -99,19 +95,55 @@ func (j *Job) initByHand(ctx context.Context, args engine.Args) error {
 
 func (j *Job) init(ctx context.Context, args engine.Args, auto bool) error {
 	return j.withErrorRules(ctx, args, func() error {
-		return j.withHooks(ctx, "init", func() error {
-			c, err := j.prepare(ctx, args)
-			if err != nil {
+		if err := j.undo(ctx, workdir.InitHook); err != nil {
+			return err
+		}
+		if !j.HasHooks("init") {
+			return j.runInit(ctx, args, auto)
+		}
+		return j.initWithinHooks(ctx, args, auto)
+	})
+}
+
+// initWithinHooks records the hooks as run only once they all have.
+func (j *Job) initWithinHooks(ctx context.Context, args engine.Args, auto bool) error {
+	note := func(hooks string) error {
+		last := j.copy.RecallInit()
+		last.Hooks = hooks
+		return j.copy.SaveInit(last)
+	}
+	if err := note(workdir.HooksDue); err != nil {
+		return err
+	}
+	err := j.copy.Keep(workdir.InitHook, func() error {
+		err := j.withHooks(ctx, "init", func() error {
+			if err := j.followBackend(); err != nil {
 				return err
 			}
-			if auto {
-				log := j.stream(api.Log, j.secrets.Mask, nil)
-				defer log.flush()
-				c.hold = log
-			}
-			return j.invokeInit(ctx, c, args.Values("backend-config"))
+			return j.runInit(ctx, args, auto)
 		})
+		if err != nil {
+			return err
+		}
+		return j.followBackend()
 	})
+	if err != nil {
+		return err
+	}
+	return note(j.initHooksDigest())
+}
+
+func (j *Job) runInit(ctx context.Context, args engine.Args, auto bool) error {
+	c, err := j.prepare(ctx, args)
+	if err != nil {
+		return err
+	}
+	if auto {
+		log := j.stream(api.Log, j.secrets.Mask, nil)
+		defer log.flush()
+		c.hold = log
+	}
+	return j.invokeInit(ctx, c, args.Values("backend-config"))
 }
 
 func (j *Job) invokeInit(ctx context.Context, c *call, byHand []string) error {
@@ -143,6 +175,9 @@ func (j *Job) invokeInit(ctx context.Context, c *call, byHand []string) error {
 		return err
 	}
 	done := j.wanted(c)
+	if done.Hooks != "" {
+		done.Hooks = workdir.HooksDue
+	}
 	if done.BackendArgs = byHand; len(byHand) == 0 {
 		done.BackendArgs = last.BackendArgs
 	}

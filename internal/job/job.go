@@ -2,9 +2,7 @@ package job
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 
 	"github.com/hashicorp/go-version"
 	"github.com/zclconf/go-cty/cty"
@@ -59,6 +57,8 @@ type Job struct {
 	usual *stack.Located
 	opts  Options
 	copy  *workdir.Copy
+	// addsBackend is set if a module with no backend block gets the local one.
+	addsBackend bool
 	// initFor is the command for which init runs unasked, and whose environment it shares.
 	initFor string
 	// scanner reads the command that runs, and attempted has the changes of the applies before it.
@@ -77,12 +77,9 @@ func (r *Runner) Open(ctx context.Context, s *stack.Located, opts Options) (*Job
 	if err := r.Adopt(s); err != nil { // Terragrunt's cache is found through the usual copy
 		return nil, err
 	}
-	j := &Job{Located: s, usual: s, r: r, opts: opts, scanner: &plan.Scanner{}, warned: map[string]bool{}}
-	if r.copies == SecondCopies {
-		j.Located = inSecondCopy(s)
-	} else {
-		r.hideStates(s)
-	}
+	j := &Job{r: r, opts: opts, scanner: &plan.Scanner{}, warned: map[string]bool{}}
+	j.addsBackend = s.State.Local() && !s.AwaitsBackend()
+	j.locate(s)
 	j.secrets, j.inputs, j.recorded = r.Secrets.Of(s.Dir), r.markedInputs(ctx, s), r.placesFile(s.Dir).Read()
 	j.secrets.AddPlaces(j.recorded)
 	if err := j.checkVersion(ctx); err != nil {
@@ -102,6 +99,16 @@ func (r *Runner) Open(ctx context.Context, s *stack.Located, opts Options) (*Job
 	return j, nil
 }
 
+// locate makes s the job's stack.
+func (j *Job) locate(s *stack.Located) {
+	j.usual, j.Located = s, s
+	if j.r.copies == SecondCopies {
+		j.Located = inSecondCopy(s)
+	} else {
+		j.r.hideStates(s)
+	}
+}
+
 // setUp fills the working copy.
 func (j *Job) setUp(ctx context.Context) error {
 	if err := j.HoldSource(); err != nil {
@@ -118,7 +125,7 @@ func (j *Job) setUp(ctx context.Context) error {
 	if err := j.copy.KeepWorkspace(j.r.dataEnv(env, j.Config), usual.Spec, j.r.dataEnv(env, usual.Config)); err != nil {
 		return err
 	}
-	if err := j.sync(ctx); err != nil || usual == j.Located {
+	if err := j.sync(ctx); err != nil || j.r.copies == UsualCopies {
 		return err
 	}
 	return j.followInit(usual.Spec.RecallInit())
@@ -142,35 +149,6 @@ func (j *Job) Close() {
 func (j *Job) Changes() ([]api.Change, bool) {
 	changes := plan.AcrossAttempts(j.attempted, (&plan.Plan{Changes: j.scanner.Changes()}).Summary())
 	return changes, len(changes) > 0 || j.scanner.SawChanges()
-}
-
-func (j *Job) sync(ctx context.Context) error {
-	if j.HasHooks(config.ReadConfig) {
-		if err := j.runHooks(ctx, j.hooks(config.AfterHook, config.ReadConfig), config.ReadConfig, nil); err != nil {
-			return err
-		}
-	}
-	compare := func() (*workdir.Update, error) { return j.copy.Compare(j.r.Modules, j.State.Local()) }
-	update, err := compare()
-	if err != nil {
-		return err
-	}
-	if !update.Sources || !j.HasHooks(config.InitFromModule) {
-		return j.copy.Sync(update)
-	}
-	if err := os.MkdirAll(j.copy.Dir(), 0o755); err != nil {
-		return err
-	}
-	err = j.withHooks(ctx, config.InitFromModule, func() error {
-		if update, err = compare(); err != nil { // a hook may have written files
-			return err
-		}
-		return j.copy.Sync(update)
-	})
-	if err != nil { // so that the hooks run again
-		return errors.Join(err, j.copy.Invalidate())
-	}
-	return nil
 }
 
 func (j *Job) checkVersion(ctx context.Context) error {

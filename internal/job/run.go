@@ -71,11 +71,28 @@ func (j *Job) requireKnown(c *call) error {
 
 // attempt does the work of a command within all that surrounds it: init, hooks and error rules.
 func (j *Job) attempt(ctx context.Context, args engine.Args, do func() error) error {
-	if err := j.start(ctx, args); err != nil {
+	if err := j.startDirect(ctx, args); err != nil {
 		return err
 	}
+	return j.surround(ctx, args, do)
+}
+
+// startDirect is start for a command that is run as it is given.
+func (j *Job) startDirect(ctx context.Context, args engine.Args) error {
+	if j.startsAfresh(args, j.NamesSavedPlan(args)) {
+		if err := j.undo(ctx, workdir.CommandHook); err != nil {
+			return err
+		}
+	}
+	return j.start(ctx, args)
+}
+
+// surround is attempt, once the working copy is ready.
+func (j *Job) surround(ctx context.Context, args engine.Args, do func() error) error {
 	return j.withErrorRules(ctx, args, func() error {
-		return j.withHooks(ctx, args.Command(), func() error { return j.withInit(ctx, args, do) })
+		return j.keepingHooks(func() error {
+			return j.withHooks(ctx, args.Command(), func() error { return j.withInit(ctx, args, do) })
+		})
 	})
 }
 
@@ -94,14 +111,14 @@ func (j *Job) start(ctx context.Context, args engine.Args) error {
 
 // withInit runs do, and again after an init if the engine asks for one.
 func (j *Job) withInit(ctx context.Context, args engine.Args, do func() error) error {
-	err := do()
+	err := j.keepingEngine(do)
 	if failed, ok := errors.AsType[*engine.Failure](err); !ok || !failed.WantsInit() || j.r.NoAutoInit || isUnsaved(err) {
 		return err
 	}
 	if err := j.autoInit(ctx, args); err != nil {
 		return err
 	}
-	return do()
+	return j.keepingEngine(do)
 }
 
 // askForSecrets asks for the sensitive variables that nothing sets. The engine would, but it reads

@@ -13,6 +13,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/value"
@@ -111,18 +112,43 @@ func declaredBackend(s *Located) (state.Backend, error) {
 		if declared.Type == remote.Backend {
 			maps.Copy(backend.Settings, RemoteBackend(remote).Provisioning())
 		}
-	case (declared != nil && declared.Type == remote.Backend) || s.HasUnknown(config.PartGenerated) || s.Empty():
+	case (declared != nil && declared.Type == remote.Backend) || s.HasUnknown(config.PartGenerated) || s.Empty() || s.AwaitsBackend():
 		backend.Type = remote.Backend
 		maps.Copy(backend.Settings, remote.Settings)
 	case remote.Generate != nil && remote.Generate.IfExists == "skip":
 		return backend, diag.At(remote.Range, "The module has no such backend block", fmt.Sprintf(
 			"%s is there already, so if_exists = \"skip\" generates none, and these settings would go unused. Give it another path.", remote.Generate.Path))
 	default:
-		return backend, diag.At(remote.Range, "The module has no such backend block", fmt.Sprintf(
-			"remote_state only fills in a block, so these settings would go unused. "+
-				"Add terraform { backend %q {} } to the module, or generate to remote_state.", remote.Backend))
+		return backend, NoBackendBlock(remote)
 	}
 	return backend, nil
+}
+
+// AwaitsBackend reports whether the block that remote_state fills in has yet to come from a hook.
+func (s *Located) AwaitsBackend() bool {
+	return s.RemoteState != nil && s.RemoteState.Generate == nil && s.Module.Backend == nil && s.HasSetupHooks() &&
+		!s.HasUnknown(config.PartGenerated) && !s.Empty()
+}
+
+// NoBackendBlock is the error for a remote_state that has no block to fill in.
+func NoBackendBlock(remote *config.RemoteState) error {
+	return diag.At(remote.Range, "The module has no such backend block", fmt.Sprintf(
+		"remote_state only fills in a block, so these settings would go unused. "+
+			"Add terraform { backend %q {} } to the module, or generate to remote_state.", remote.Backend))
+}
+
+// WithBackendOf returns the stack as it is with the backend block of m, its module after the hooks.
+// That is s itself if they have changed none.
+func (l *Locator) WithBackendOf(s *Located, m *module.Module) (*Located, error) {
+	was, now := s.Module.Backend, m.Backend
+	if was == now || (was != nil && now != nil && was.Type == now.Type && cty.ObjectVal(was.Settings).RawEquals(cty.ObjectVal(now.Settings))) {
+		return s, nil
+	}
+	moved := *s
+	moved.Module = m
+	var err error
+	moved.State, err = l.findState(&moved)
+	return &moved, err
 }
 
 // isRun reports whether the flags of the command line are meant for a stack.

@@ -23,6 +23,8 @@ type Copy struct {
 	*Spec
 	files  map[string]stamps
 	unlock func()
+	// synced is set once the copy has been brought up to date. What changes in it later is the holder's work.
+	synced bool
 	// Lent is set if it is held by the terrace in whose hook this one runs.
 	Lent bool
 }
@@ -31,7 +33,11 @@ type Copy struct {
 type stamps struct {
 	From string `json:"from"`
 	Copy string `json:"copy"`
+	// By has the hooks that have changed the copy.
+	By Writer `json:"by,omitempty"`
 }
+
+func (s stamps) isLink() bool { return strings.HasPrefix(s.From, linkStamp) }
 
 // lentVariable lists the working copies that a terrace holds while it waits for this process.
 const lentVariable = "TERRACE_LENT_FOLDERS"
@@ -44,7 +50,7 @@ func (c *Copy) Lend(env process.Env) process.Env {
 // Open takes the working copy, waiting for any other run that holds it.
 func (s *Spec) Open(ctx context.Context, env process.Env, waiting func(holder string)) (*Copy, error) {
 	if lent := env[lentVariable]; lent != "" && strings.Contains(lent, digest([]byte(fsys.Physical(s.Base())))) {
-		return &Copy{Spec: s, files: s.recallFiles(), unlock: func() {}, Lent: true}, nil
+		return &Copy{Spec: s, files: s.recallFiles(), unlock: func() {}, synced: true, Lent: true}, nil
 	}
 	unlock, err := lock(ctx, s.Base(), waiting)
 	if err != nil {
@@ -60,6 +66,8 @@ func (c *Copy) Close() { c.unlock() }
 type Update struct {
 	// Sources is set if files of the source or the stack are new, changed or gone.
 	Sources bool
+	// Undoes has the hooks whose changes are undone.
+	Undoes  Writer
 	content content
 	stale   []string
 }
@@ -89,32 +97,27 @@ func (c *Copy) Compare(parser *module.Parser, needBackend bool) (*Update, error)
 		}
 	}
 	u := &Update{content: all}
-	for name, it := range all {
-		if c.files[name] != c.stamps(name, it) {
-			u.stale = append(u.stale, name)
-			u.Sources = u.Sources || (it.info != nil && path.Base(name) != LockFile)
-		}
-	}
-	for name := range c.files {
-		if _, kept := all[name]; !kept {
-			u.stale, u.Sources = append(u.stale, name), true
-		}
+	if c.findStale(u); u.Undoes&setUpHooks != 0 { // they will run again, and must find none of their work
+		c.Discard(setUpHooks)
+		u = &Update{content: all}
+		c.findStale(u)
 	}
 	return u, nil
 }
 
-// addLocalBackend appends to a file that is there, since a new one would show in fileset().
-func (c content) addLocalBackend(dir string, m *module.Module) error {
-	const block = "\nterraform {\n  backend \"local\" {} # terrace keeps this state in the stack's own folder\n}\n"
-	i := slices.IndexFunc(m.Files, func(name string) bool { return !strings.HasSuffix(name, ".json") })
-	if i < 0 {
-		c[path.Join(dir, "terrace_backend.tf")] = item{data: []byte(block)}
-		return nil
+func (c *Copy) findStale(u *Update) {
+	for name, it := range u.content {
+		if was := c.files[name]; was.From != it.origin() || was.Copy == discarded || (!c.synced && was.Copy != c.stamp(name)) {
+			u.stale, u.Undoes = append(u.stale, name), u.Undoes|was.By
+			u.Sources = u.Sources || (it.info != nil && path.Base(name) != LockFile) || was.By&SourceHook != 0
+		}
 	}
-	name := path.Join(dir, m.Files[i])
-	data, err := c[name].bytes()
-	c[name] = item{data: append(slices.Clip(data), block...), info: c[name].info}
-	return err
+	for name, was := range c.files {
+		if _, kept := u.content[name]; !kept {
+			u.stale, u.Undoes = append(u.stale, name), u.Undoes|was.By
+			u.Sources = u.Sources || (was.From != folderStamp && !was.isLink())
+		}
+	}
 }
 
 func (c *Copy) path(name string) string { return filepath.Join(c.root(), filepath.FromSlash(name)) }
@@ -155,13 +158,18 @@ func stamp(info fs.FileInfo) string {
 	return fmt.Sprint(info.Size(), info.ModTime().UnixNano(), changeTime(info), uint32(info.Mode()))
 }
 
-// Sync makes the working copy hold what it should. Files that the engine or a hook made stay.
+// Sync makes the working copy hold what it should. Files that the engine or a hook made stay, and so
+// do the changes that Keep has noted.
 func (c *Copy) Sync(u *Update) error {
 	if len(c.files) == 0 { // nothing says which files are ours
 		if err := c.removeCode(); err != nil {
 			return err
 		}
 	}
+	if err := c.makeInitDue(u); err != nil {
+		return err
+	}
+	c.synced = true
 	return errors.Join(c.renew(u.content, u.stale), os.MkdirAll(c.Dir(), 0o755))
 }
 
@@ -172,8 +180,8 @@ func (c *Copy) renew(all content, stale []string) error {
 	}
 	// The record names each file before it exists, so that a run which is killed leaves no stray.
 	for _, name := range stale {
-		if c.files[name].From != folderStamp {
-			c.files[name] = stamps{}
+		if was := c.files[name]; was.From != folderStamp {
+			c.files[name] = stamps{By: was.By}
 		}
 	}
 	if err := c.saveFiles(); err != nil {

@@ -14,6 +14,7 @@ const (
 	filesRecord   = "files.json"
 	initRecord    = "init.json"
 	dirRecord     = "dir.json"
+	hooksRecord   = "hooks.json"
 )
 
 // Init describes the last init that succeeded.
@@ -33,6 +34,9 @@ type Init struct {
 	BackendArgs []string `json:"backend_args,omitempty"`
 }
 
+// HooksDue stands in Init.Hooks while the hooks have yet to run on the module as it is.
+const HooksDue = "due"
+
 type record[T any] struct {
 	Version int `json:"format_version"`
 	Content T   `json:"content"`
@@ -43,6 +47,12 @@ func (s *Spec) RecallInit() Init { return recall[Init](s, initRecord) }
 
 // SaveInit records an init.
 func (c *Copy) SaveInit(init Init) error { return save(c.Spec, initRecord, init) }
+
+// RecallSourceHooks returns what SaveSourceHooks was last given.
+func (c *Copy) RecallSourceHooks() string { return recall[string](c.Spec, hooksRecord) }
+
+// SaveSourceHooks records a digest of the hooks that have run on the source.
+func (c *Copy) SaveSourceHooks(digest string) error { return save(c.Spec, hooksRecord, digest) }
 
 func (s *Spec) recallFiles() map[string]stamps {
 	if files := recall[map[string]stamps](s, filesRecord); files != nil {
@@ -68,12 +78,4 @@ func save[T any](s *Spec, name string, content T) error {
 		return err
 	}
 	return fsys.Replace(filepath.Join(s.Base(), name), data, 0o600)
-}
-
-// Invalidate makes the next Sync copy every file again.
-func (c *Copy) Invalidate() error {
-	for name := range c.files {
-		c.files[name] = stamps{}
-	}
-	return c.saveFiles()
 }
