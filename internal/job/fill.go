@@ -72,7 +72,12 @@ func (j *Job) fillWithinHooks(ctx context.Context) (undone bool, err error) {
 	return undone, err
 }
 
-func (j *Job) compare() (*workdir.Update, error) { return j.copy.Compare(j.r.Modules, j.addsBackend) }
+func (j *Job) compare() (*workdir.Update, error) {
+	if err := j.settle(); err != nil {
+		return nil, err
+	}
+	return j.copy.Compare(j.r.Modules, j.addsBackend)
+}
 
 // hooksDigest stands for the hooks around a command. It is "" if there are none.
 func (j *Job) hooksDigest(command string) string {
@@ -109,7 +114,31 @@ func (j *Job) keepingHooks(do func() error) error {
 }
 
 // keepingEngine runs do, which starts the engine.
-func (j *Job) keepingEngine(do func() error) error { return j.copy.Keep(workdir.Engine, do) }
+func (j *Job) keepingEngine(do func() error) error {
+	return j.settled(func() error { return j.copy.Keep(workdir.Engine, do) })
+}
+
+// settled runs do, with the checkout and the working copy in agreement before and after it.
+func (j *Job) settled(do func() error) error {
+	if len(j.Report.Hooks) > 0 {
+		if err := j.settle(); err != nil {
+			return err
+		}
+	}
+	err := do()
+	if settleErr := j.settle(); settleErr != nil {
+		return errors.Join(err, settleErr)
+	}
+	return err
+}
+
+// settle takes to the checkout what a stack with no source has written outside its folder.
+func (j *Job) settle() error {
+	if j.r.copies == SecondCopies {
+		return nil
+	}
+	return j.copy.Settle()
+}
 
 // followBackend takes up a backend block that a hook has brought or changed.
 func (j *Job) followBackend() error {

@@ -138,6 +138,11 @@ func (r *Runner) dataEnv(env process.Env, c *config.Config) process.Env {
 
 // Close releases the working copy.
 func (j *Job) Close() {
+	if len(j.Report.Hooks) > 0 {
+		if err := j.settle(); err != nil {
+			j.say(api.Warning, err.Error())
+		}
+	}
 	if j.Report.HadEffects() && !j.opts.Quiet {
 		j.r.noteRun(j)
 	}
@@ -201,9 +206,11 @@ func (j *Job) Exec(ctx context.Context, argv []string, inWorkDir bool) error {
 		if err != nil {
 			return err
 		}
-		return process.Run(ctx, process.Command{
-			Path: argv[0], Args: argv[1:], Dir: dir, Env: c.env.With(j.copy.Lend(c.env)),
-			Stdin: j.opts.Stdin, Stdout: j.opts.Stdout, Stderr: j.opts.Stderr,
+		return j.settled(func() error {
+			return process.Run(ctx, process.Command{
+				Path: argv[0], Args: argv[1:], Dir: dir, Env: c.env.With(j.copy.Lend(c.env)),
+				Stdin: j.opts.Stdin, Stdout: j.opts.Stdout, Stderr: j.opts.Stderr,
+			})
 		})
 	})
 }

@@ -58,7 +58,9 @@ func (l *Locator) locate(ctx context.Context, c *config.Config, offline bool) (*
 		return nil, sourceError(c, err)
 	}
 	s.Spec.Include, s.Spec.Exclude, s.Spec.Tofu = c.IncludeInCopy, c.ExcludeFromCopy, s.Engine.Tofu
-	if s.Spec.Root != "" {
+	if s.Spec.Root == "" {
+		s.Spec.InputPaths = workdir.PathsIn(c.Inputs)
+	} else {
 		if s.Spec.Root, err = l.fetch(ctx, s, offline); err != nil {
 			return nil, sourceError(c, err)
 		}
@@ -110,7 +112,7 @@ func sourceError(c *config.Config, err error) error {
 
 // spec lays out a working copy. Its Root is the source's address until that is fetched.
 func (l *Locator) spec(dir, downloadDir, raw string) (*workdir.Spec, source.Source, error) {
-	spec := &workdir.Spec{StackDir: dir}
+	spec := &workdir.Spec{StackDir: dir, Tree: l.tree}
 	if l.DownloadDir != "" {
 		spec.DownloadDir = fsys.Abs(l.Dir, l.DownloadDir)
 	} else if downloadDir != "" {

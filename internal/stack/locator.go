@@ -20,6 +20,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/secret"
 	"github.com/terrace-iac/terrace/internal/source"
 	"github.com/terrace-iac/terrace/internal/state"
+	"github.com/terrace-iac/terrace/internal/workdir"
 )
 
 // Scope is what a Locator is for.
@@ -66,6 +67,7 @@ type Locator struct {
 	Loader *config.Loader
 
 	env      process.Env
+	tree     *workdir.Tree
 	portable func() func(string) string
 	// credentials last until RenewCredentials. Downloads and outlines last for the run.
 	credentials memo.Map[string, process.Env]
@@ -75,7 +77,7 @@ type Locator struct {
 
 // NewLocator touches nothing yet.
 func NewLocator(scope Scope, tools Tools) *Locator {
-	l := &Locator{Scope: scope, Tools: tools, env: process.Environ().With(scope.Env)}
+	l := &Locator{Scope: scope, Tools: tools, env: process.Environ().With(scope.Env), tree: &workdir.Tree{Root: scope.Root}}
 	l.portable = sync.OnceValue(func() func(string) string { return replaceRoot(scope.Root) })
 	l.Loader = &config.Loader{
 		Args: scope.Args, Features: scope.Features, SourceFlag: scope.Source, Root: scope.Root, Dir: scope.Dir,

@@ -25,6 +25,9 @@ type Copy struct {
 	unlock func()
 	// synced is set once the copy has been brought up to date. What changes in it later is the holder's work.
 	synced bool
+	// With no source, content is what the copy was last made to hold, and around what then lay outside the module.
+	content content
+	around  Snapshot
 	// Lent is set if it is held by the terrace in whose hook this one runs.
 	Lent bool
 }
@@ -87,9 +90,10 @@ func (c *Copy) Compare(parser *module.Parser, needBackend bool) (*Update, error)
 		return nil, err
 	}
 	if c.Root == "" {
-		if err := c.addNeighbours(all, parser, m); err != nil {
+		if err := c.addCalledModules(all, parser, m); err != nil {
 			return nil, err
 		}
+		c.addLinks(all)
 	}
 	if needBackend && m.Backend == nil {
 		if err := all.addLocalBackend(c.moduleDir(), m); err != nil {
@@ -170,7 +174,11 @@ func (c *Copy) Sync(u *Update) error {
 		return err
 	}
 	c.synced = true
-	return errors.Join(c.renew(u.content, u.stale), os.MkdirAll(c.Dir(), 0o755))
+	err := errors.Join(c.renew(u.content, u.stale), os.MkdirAll(c.Dir(), 0o755))
+	if c.Root == "" {
+		c.content, c.around = u.content, c.scan(c.moduleDir())
+	}
+	return err
 }
 
 // renew makes the stale entries what they are in all.

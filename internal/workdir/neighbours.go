@@ -2,7 +2,6 @@ package workdir
 
 import (
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,14 +12,17 @@ import (
 	"github.com/terrace-iac/terrace/internal/module"
 )
 
-// A stack with no source is written to run in its own folder, with paths such as ../modules/vpc.
-// Its working copy therefore gets the surroundings that those paths name: copies of the modules
-// that it calls, so that path.module is what it would be in place, and links to everything else.
+// A stack with no source is written to run in its own folder, with paths such as ../modules/vpc. Its
+// working copy therefore lies under the names of the folders that are above it in the tree. Those hold
+// copies of the modules that it calls, so that path.module is what it would be in place, and links to
+// all else that the real ones hold. What a run adds to them goes to the checkout: see Settle.
 //
-// To link all that is around the stack would need no reading of its strings. But then every working
-// copy would lead to every other, and a fileset() over the tree, which follows links, would not end.
+// No link leads to a folder with a stack in it. Every working copy would then lead to every other, and
+// a fileset() over the tree, which follows links, would not end. Such a folder is rebuilt, entry by
+// entry, but only if a path in the code or the inputs names it, a part of it, or a folder above it: to
+// do that for all would give each of n stacks n folders. Beyond the tree, only what is named is linked.
 
-func (s *Spec) addNeighbours(c content, parser *module.Parser, m *module.Module) error {
+func (s *Spec) addCalledModules(c content, parser *module.Parser, m *module.Module) error {
 	dir := s.moduleDir()
 	for _, called := range parser.LocalModules(m) {
 		rel, err := filepath.Rel(s.StackDir, called.Dir)
@@ -38,23 +40,54 @@ func (s *Spec) addNeighbours(c content, parser *module.Parser, m *module.Module)
 			return err
 		}
 	}
-	folders := map[string]bool{".": true}
-	for _, name := range append(slices.Collect(maps.Keys(c)), dir+"/") {
-		for folder := path.Dir(name); !folders[folder]; folder = path.Dir(folder) {
-			folders[folder] = true
+	return nil
+}
+
+// original returns what an entry of the copy of a stack with no source stands for.
+func (s *Spec) original(name string) string {
+	return filepath.Join(s.StackDir, fsys.Rel(s.moduleDir(), name))
+}
+
+func (s *Spec) addLinks(c content) {
+	dir, folders := s.moduleDir(), c.folders()
+	for folder := dir; folder != "."; folder = path.Dir(folder) {
+		folders[folder] = true
+	}
+	var named []string
+	for _, p := range slices.Concat(s.outwardPaths(), s.InputPaths) {
+		// A path written for Terragrunt's cache starts three folders deeper.
+		if deeper := filepath.Join(s.StackDir, "_/_/_", p); !fsys.Exists(filepath.Join(s.StackDir, p)) && fsys.Exists(deeper) {
+			c.link(folders, path.Join(dir, p), deeper)
+		} else if name := path.Join(dir, p); filepath.IsLocal(name) {
+			named = append(named, name)
 		}
 	}
-	for _, p := range s.outwardPaths() {
-		from := filepath.Join(s.StackDir, p)
-		if _, err := os.Stat(from); err != nil {
-			// A path written for Terragrunt's cache starts three folders deeper.
-			if deeper := filepath.Join(s.StackDir, "_/_/_", p); fsys.Exists(deeper) {
-				from = deeper
+	isNamed := func(name string) bool {
+		return slices.ContainsFunc(named, func(other string) bool { return fsys.Inside(other, name) || fsys.Inside(name, other) })
+	}
+	var fill func(folder string)
+	fill = func(folder string) {
+		from := s.original(folder)
+		entries, _ := os.ReadDir(from)
+		for _, entry := range entries {
+			name, target := path.Join(folder, entry.Name()), filepath.Join(from, entry.Name())
+			_, taken := c[name]
+			switch inTree := s.Tree.has(target); {
+			case name == dir || taken || entry.Name() == CacheDir || entry.Name() == ".git" || IsOwnName(entry.Name()):
+			case folders[name]:
+				fill(name)
+			case inTree && !(isFolder(target, entry) && s.Tree.mayHoldStack(target)):
+				c[name] = item{link: target}
+			case !isNamed(name):
+			case inTree && entry.IsDir():
+				c[name] = item{folder: true}
+				fill(name)
+			default:
+				c[name] = item{link: target}
 			}
 		}
-		c.link(folders, path.Join(dir, p), from)
 	}
-	return nil
+	fill(".")
 }
 
 // link makes name lead to target. It links the first step of the way that the copy lacks, or if

@@ -11,8 +11,11 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 
+	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/module"
+	"github.com/terrace-iac/terrace/internal/value"
 )
 
 const maxOutwardPaths = 1000
@@ -83,13 +86,31 @@ func pathsInText(text string) (paths []string) {
 	return paths
 }
 
-// climb returns how many folders up the stack's paths go.
-func (s *Spec) climb() int {
-	if s.climbed == 0 {
-		s.climbed = 1
-		for _, p := range s.outwardPaths() {
-			s.climbed = max(s.climbed, 1+strings.Count(p+"/", "../"))
+// PathsIn returns the paths in a stack's inputs that climb out of its folder.
+func PathsIn(inputs map[string]config.Input) (paths []string) {
+	for _, input := range inputs {
+		for _, v := range cty.DeepValues(value.Plain(input.Value)) {
+			if v.IsKnown() && !v.IsNull() && v.Type() == cty.String && strings.Contains(v.AsString(), "..") {
+				paths = append(paths, pathsInText(v.AsString())...)
+			}
 		}
 	}
-	return s.climbed - 1
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
+
+// depth returns how many folders below the root of its copy a stack with no source lies.
+func (s *Spec) depth() int {
+	if s.deep == 0 {
+		s.deep = max(1, s.Tree.depth(s.StackDir))
+		for _, p := range s.outwardPaths() {
+			s.deep = max(s.deep, 1+climb(p))
+		}
+		for _, p := range s.InputPaths {
+			s.deep = max(s.deep, climb(p))
+		}
+	}
+	return s.deep
+}
+
+func climb(p string) int { return strings.Count(p+"/", "../") }

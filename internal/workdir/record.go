@@ -8,12 +8,15 @@ import (
 	"github.com/terrace-iac/terrace/internal/fsys"
 )
 
-// A working copy remembers its files, its last init, and where the engine ran. Losing any costs only a fresh copy or init.
+// A working copy remembers its files, its last init and hooks, where the engine ran, and what its runs
+// have written. It works without any of that.
 const (
 	recordVersion = 1
 	filesRecord   = "files.json"
 	initRecord    = "init.json"
 	dirRecord     = "dir.json"
+	sentRecord    = "sent.json"
+	madeRecord    = "made.json"
 	hooksRecord   = "hooks.json"
 )
 

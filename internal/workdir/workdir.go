@@ -32,9 +32,12 @@ type Spec struct {
 	Include, Exclude []string // patterns of files to copy although hidden, and not to copy
 	Generate         []config.Generate
 	Tofu             bool
+	// Tree, if set, holds the stack, and InputPaths are the paths in its inputs. Both matter only without a Root.
+	Tree       *Tree
+	InputPaths []string
 
 	downloaded bool
-	climbed    int // climb plus one, once it is known
+	deep       int // depth, once it is known
 }
 
 // UseDownload says that Root is a download, whose links all stay within it. It is copied whole. A
@@ -71,13 +74,13 @@ func (s *Spec) root() string { return filepath.Join(s.Base(), "work") }
 func (s *Spec) Dir() string { return filepath.Join(s.root(), filepath.FromSlash(s.moduleDir())) }
 
 // moduleDir returns Dir from the root of the copy, with slashes. A stack with no source sits as
-// deep as its paths climb, under the names of the folders that are above it.
+// deep as it does in the tree, or as its paths climb, under the names of the folders that are above it.
 func (s *Spec) moduleDir() string {
 	if s.Root != "" {
 		return filepath.ToSlash(filepath.Clean(s.Subdir))
 	}
 	parts := strings.Split(strings.Trim(filepath.ToSlash(s.StackDir[len(filepath.VolumeName(s.StackDir)):]), "/"), "/")
-	return strings.Join(parts[max(len(parts)-1-s.climb(), 0):], "/")
+	return strings.Join(parts[max(len(parts)-s.depth(), 0):], "/")
 }
 
 // ModuleSource returns the folder from which the module's files come.
