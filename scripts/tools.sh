@@ -113,6 +113,7 @@ get_lab() {
 get_peer() {
   program terragrunt terragrunt=1.0.6
   providers small-providers \
+    terraform-provider-archive=2.8.0 \
     terraform-provider-external=2.4.0 terraform-provider-local=2.9.0 terraform-provider-null=3.3.0 \
     terraform-provider-random=3.9.0 terraform-provider-time=0.14.0 terraform-provider-tls=4.3.0
 }

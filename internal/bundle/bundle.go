@@ -4,6 +4,7 @@
 //	manifest.json            an Entry for each stack, with the digests of its files
 //	STACK/tfplan.tfplan      the engine's plan, if it can be applied
 //	STACK/review.json        the changes and planned outputs, and the diff as it was shown
+//	STACK/files.tar          the files that the plan made in its working copy, if any
 //	STACK/progress.json      how far an apply has come
 //	key.age                  with a passphrase: the key of all the above but the progress
 package bundle
@@ -32,8 +33,12 @@ const (
 	formatVersion = 1
 	planFile      = "tfplan.tfplan"
 	reviewFile    = "review.json"
+	madeFile      = "files.tar"
 	progressFile  = "progress.json"
 )
+
+// verifiedFiles are those of a stack whose digests the manifest has.
+var verifiedFiles = []string{planFile, reviewFile, madeFile}
 
 // Bundle is an open bundle. It is safe for concurrent use.
 type Bundle struct {
@@ -72,6 +77,9 @@ type storedReview struct {
 	Text     string          `json:"text"`
 	Changes  []api.Change    `json:"changes,omitempty"`
 	LockFile string          `json:"lock_file,omitempty"`
+	// MadeElsewhere and MadeTooMuch are as in workdir.Made.
+	MadeElsewhere map[string]string `json:"made_elsewhere,omitempty"`
+	MadeTooMuch   bool              `json:"made_too_much,omitempty"`
 }
 
 // DamagedError is a bundle that cannot be trusted.
@@ -99,6 +107,7 @@ func (b *Bundle) Entry(path string) *Entry {
 func (b *Bundle) Put(e *Entry, r review.Stack) error {
 	e.Status, e.Reason, e.Args, e.Moment, e.Binding = r.Status, r.Reason, r.Args, r.Moment, r.Binding
 	stored := storedReview{Version: formatVersion, Text: r.Text, Changes: r.Changes, LockFile: string(r.LockFile)}
+	stored.MadeElsewhere, stored.MadeTooMuch = r.Made.Elsewhere, r.Made.Incomplete
 	var err error
 	if r.Plan != nil {
 		if stored.Plan, err = r.Plan.Marshal(); err != nil {
@@ -107,6 +116,9 @@ func (b *Bundle) Put(e *Entry, r review.Stack) error {
 	}
 	files := map[string][]byte{planFile: r.File, progressFile: nil}
 	if files[reviewFile], err = json.Marshal(stored); err != nil {
+		return err
+	}
+	if files[madeFile], err = pack(r.Made.Files); err != nil {
 		return err
 	}
 	e.ID, e.Files = rand.Text(), map[string]string{}
@@ -153,6 +165,10 @@ func (b *Bundle) Review(e *Entry) (r review.Stack, err error) {
 			return r, &DamagedError{b.path(e, reviewFile), "is damaged: " + err.Error()}
 		}
 	}
+	r.Made.Elsewhere, r.Made.Incomplete = stored.MadeElsewhere, stored.MadeTooMuch
+	if r.Made.Files, err = b.madeFiles(e); err != nil {
+		return r, err
+	}
 	if _, applicable := e.Files[planFile]; applicable {
 		r.File, err = b.verified(e, planFile)
 	}
@@ -186,6 +202,14 @@ func (b *Bundle) write(e *Entry, name string, data []byte, with *cipher) error {
 
 func (b *Bundle) remove(e *Entry, name string) error {
 	return fsys.Remove(b.path(e, name))
+}
+
+func (b *Bundle) removeAll(e *Entry) error {
+	err := b.remove(e, progressFile)
+	for _, name := range verifiedFiles {
+		err = errors.Join(err, b.remove(e, name))
+	}
+	return err
 }
 
 func digest(data []byte) string {

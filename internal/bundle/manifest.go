@@ -147,7 +147,7 @@ func (b *Bundle) Save(whole string) error {
 		for path, e := range m.Stacks {
 			if whole != "" && b.put[path] == nil && fsys.Inside(whole, path) {
 				delete(m.Stacks, path)
-				err = errors.Join(err, b.remove(e, planFile), b.remove(e, reviewFile), b.remove(e, progressFile))
+				err = errors.Join(err, b.removeAll(e))
 			}
 		}
 		if whole != "" && !slices.Contains(m.Whole, whole) {

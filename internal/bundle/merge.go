@@ -25,7 +25,7 @@ func (b *Bundle) copyEntry(from *Bundle, e *Entry) error {
 		return err
 	}
 	files := map[string][]byte{}
-	for _, name := range []string{planFile, reviewFile} {
+	for _, name := range verifiedFiles {
 		if _, listed := e.Files[name]; listed {
 			if files[name], err = from.verified(e, name); err != nil {
 				return err
@@ -35,7 +35,7 @@ func (b *Bundle) copyEntry(from *Bundle, e *Entry) error {
 	own := *e
 	own.Files = maps.Clone(e.Files)
 	b.place(&own)
-	err = errors.Join(b.remove(&own, planFile), b.remove(&own, progressFile))
+	err = b.removeAll(&own)
 	for name, data := range files {
 		err = errors.Join(err, b.write(&own, name, data, b.cipher))
 	}

@@ -120,10 +120,8 @@ func (j *Job) keepingEngine(do func() error) error {
 
 // settled runs do, with the checkout and the working copy in agreement before and after it.
 func (j *Job) settled(do func() error) error {
-	if len(j.Report.Hooks) > 0 {
-		if err := j.settle(); err != nil {
-			return err
-		}
+	if err := j.settle(); err != nil {
+		return err
 	}
 	err := do()
 	if settleErr := j.settle(); settleErr != nil {

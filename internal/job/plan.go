@@ -29,6 +29,8 @@ type PlanOptions struct {
 	State bool
 	// Inapplicable says that the plan holds mocks, so that the file which -out names is only to be read.
 	Inapplicable bool
+	// Made asks for the files that the plan and the hooks before it write.
+	Made bool
 	// Exact says that no flag from the environment may change what the plan holds.
 	Exact bool
 	// MayBeUnread lets a plan file that an apply names go on to the engine, if it cannot be read.
@@ -45,6 +47,7 @@ type Plan struct {
 	// LockFile is the record of the providers with which the plan was made.
 	LockFile []byte
 	JSON     []byte
+	Made     workdir.Made
 	// Text is what the engine printed, with secrets masked.
 	Text string
 	// ReadsOutside is set if it may have seen more than its inputs and its own resources.
@@ -54,9 +57,18 @@ type Plan struct {
 // Plan plans a plan, an apply or a destroy, between the hooks of plan. With unknown inputs it makes
 // a preview, or fails with *stack.UnknownError. It returns nil if it failed and that is to be ignored.
 func (j *Job) Plan(ctx context.Context, args engine.Args, opts PlanOptions) (p *Plan, err error) {
+	if err := j.startDirect(ctx, args.AsPlan()); err != nil {
+		return nil, err
+	}
+	addMade := func(*Plan) error { return nil }
+	if opts.Made {
+		addMade = j.noteMade(ctx, args)
+	}
 	var deferred *stack.UnknownError
-	err = j.attempt(ctx, args.AsPlan(), func() (err error) {
-		p, err = j.makePlan(ctx, args, opts, true)
+	err = j.surround(ctx, args.AsPlan(), func() (err error) {
+		if p, err = j.makePlan(ctx, args, opts, true); err == nil && p.File != nil {
+			err = addMade(p)
+		}
 		deferred, _ = errors.AsType[*stack.UnknownError](err)
 		return err
 	})

@@ -7,6 +7,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/plan"
+	"github.com/terrace-iac/terrace/internal/workdir"
 )
 
 // Stack is one stack's part of a review, whether that was made a moment ago or read from a bundle.
@@ -25,6 +26,8 @@ type Stack struct {
 	Changes []api.Change
 	// File is the engine's plan, if it can be applied, and LockFile its providers.
 	File, LockFile []byte
+	// Made has the files that the plan wrote, if it is to be applied in another working copy.
+	Made workdir.Made
 
 	Progress Progress
 }

@@ -140,6 +140,11 @@ func (s *reviewedStack) Choose(ctx context.Context, j *job.Job, hooked bool) (jo
 	options := job.PlanOptions{JSON: s.run.needs(s.turn.Node) == review.NeedsJSON, Exact: true}
 	decision := review.Decide(s.review, s.facts, s.allow)
 	if decision.Step == review.Apply {
+		if err := j.Restore(s.review.Made); err != nil {
+			decision = review.Decision{Step: review.Replan, Reason: err.Error()}
+		}
+	}
+	if decision.Step == review.Apply {
 		s.replanned, options.JSON = nil, options.JSON && s.bundle != nil
 		saved := &job.Plan{Plan: s.review.Plan, File: s.review.File, LockFile: s.review.LockFile, Text: s.review.Text}
 		return job.Choice{Saved: saved, PlanOptions: options}, nil

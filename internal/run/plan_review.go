@@ -44,7 +44,7 @@ func (r *Run) shown(n *Node, o Outcome, args engine.Args, s *stack.Located) revi
 func (p *planner) reviewOf(ctx context.Context, t *Turn, sp *stackPlan) review.Stack {
 	s := p.run.shown(t.Node, t.Outcome, p.args(t.Node), sp.located)
 	if s.Binding = sp.binding; sp.plan != nil && sp.status != api.Deferred {
-		s.Plan, s.File, s.LockFile = sp.plan.Plan, sp.plan.File, sp.plan.LockFile
+		s.Plan, s.File, s.LockFile, s.Made = sp.plan.Plan, sp.plan.File, sp.plan.LockFile, sp.plan.Made
 	}
 	if p.into != nil {
 		if p.versions.note(t.Node, s.State); s.File != nil && !s.SelfContained {

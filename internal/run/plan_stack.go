@@ -89,7 +89,8 @@ func (p *planner) planResolved(ctx context.Context, n *Node, c *config.Config, o
 		return sp, err
 	}
 	wantJSON := p.run.Request.JSONOutDir != "" || (p.inspect && p.run.needs(n) == review.NeedsJSON)
-	sp.plan, err = j.Plan(ctx, args, job.PlanOptions{JSON: wantJSON, State: p.into != nil, Inapplicable: len(sp.mocks) > 0})
+	bundled := p.into != nil
+	sp.plan, err = j.Plan(ctx, args, job.PlanOptions{JSON: wantJSON, State: bundled, Made: bundled, Inapplicable: len(sp.mocks) > 0})
 	sp.job = j.Report
 	if err := sp.classify(err, belowChange); err != nil {
 		return sp, err
