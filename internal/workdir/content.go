@@ -27,6 +27,8 @@ type item struct {
 	data   []byte
 	link   string
 	folder bool
+	// passing is set for a link that is there only while the copy is held.
+	passing bool
 }
 
 // content maps slash-separated paths from the root of a working copy to their items.

@@ -63,7 +63,12 @@ func (s *Spec) Open(ctx context.Context, env process.Env, waiting func(holder st
 }
 
 // Close lets the next run have the working copy.
-func (c *Copy) Close() { c.unlock() }
+func (c *Copy) Close() {
+	if !c.Lent {
+		_ = c.removePassingLinks() // one that stays does no harm
+	}
+	c.unlock()
+}
 
 // Update is the difference between a working copy and what it should hold.
 type Update struct {

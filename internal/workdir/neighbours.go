@@ -21,6 +21,9 @@ import (
 // a fileset() over the tree, which follows links, would not end. Such a folder is rebuilt, entry by
 // entry, but only if a path in the code or the inputs names it, a part of it, or a folder above it: to
 // do that for all would give each of n stacks n folders. Beyond the tree, only what is named is linked.
+//
+// The links that nothing names go when the copy is let go, so that whatever walks the checkout between
+// runs does not find its files again in each stack.
 
 func (s *Spec) addCalledModules(c content, parser *module.Parser, m *module.Module) error {
 	dir := s.moduleDir()
@@ -76,8 +79,8 @@ func (s *Spec) addLinks(c content) {
 			case name == dir || taken || entry.Name() == CacheDir || entry.Name() == ".git" || IsOwnName(entry.Name()):
 			case folders[name]:
 				fill(name)
-			case inTree && !(isFolder(target, entry) && s.Tree.mayHoldStack(target)):
-				c[name] = item{link: target}
+			case inTree && (!isFolder(target, entry) || !s.Tree.mayHoldStack(target)):
+				c[name] = item{link: target, passing: !isNamed(name)}
 			case !isNamed(name):
 			case inTree && entry.IsDir():
 				c[name] = item{folder: true}
@@ -88,6 +91,18 @@ func (s *Spec) addLinks(c content) {
 		}
 	}
 	fill(".")
+}
+
+func (c *Copy) removePassingLinks() error {
+	var names []string
+	for name, it := range c.content {
+		if it.passing && c.files[name] == c.stamps(name, it) {
+			names = append(names, name)
+			delete(c.content, name)
+		}
+	}
+	c.around = nil
+	return c.renew(c.content, names)
 }
 
 // link makes name lead to target. It links the first step of the way that the copy lacks, or if

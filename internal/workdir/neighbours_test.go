@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/testkit"
 )
 
@@ -25,6 +26,25 @@ notes
 two
 `
 
+func hold(t *testing.T, spec Spec) *Copy {
+	t.Helper()
+	c, err := spec.Open(t.Context(), nil, func(string) {})
+	must(t, err)
+	t.Cleanup(c.Close)
+	update, err := c.Compare(&module.Parser{}, false)
+	must(t, err)
+	must(t, c.Sync(update))
+	return c
+}
+
+func TestOnlyNamedLinksOutlastARun(t *testing.T) {
+	dir := testkit.Tree(t, estate)
+	c := syncCopy(t, t, Spec{StackDir: filepath.Join(dir, "live/one"), Tree: &Tree{Root: dir}, InputPaths: []string{"../notes.txt"}})
+	if got := entriesIn(c.root()); len(got) != 3 || got["live/notes.txt"] == "" {
+		t.Errorf("%v", got)
+	}
+}
+
 func TestPathsLeadToTheCheckout(t *testing.T) {
 	for _, c := range []struct {
 		code   string
@@ -40,7 +60,7 @@ func TestPathsLeadToTheCheckout(t *testing.T) {
 		dir := testkit.Tree(t, estate)
 		stack := filepath.Join(dir, "live/one")
 		testkit.Write(t, filepath.Join(stack, "main.tf"), c.code)
-		held := syncCopy(t, t, Spec{StackDir: stack, Tree: &Tree{Root: dir}, InputPaths: c.inputs})
+		held := hold(t, Spec{StackDir: stack, Tree: &Tree{Root: dir}, InputPaths: c.inputs})
 		if got := fsys.Physical(filepath.Join(held.Dir(), c.path)); got != fsys.Physical(filepath.Join(stack, c.path)) {
 			t.Errorf("%+v leads to %s", c, got)
 		}
@@ -62,7 +82,7 @@ func TestNoWorkingCopyLeadsToAnother(t *testing.T) {
 func TestWritesOutOfTheStackReachTheCheckout(t *testing.T) {
 	dir := testkit.Tree(t, estate)
 	want := filesIn(dir)
-	c := syncCopy(t, t, Spec{StackDir: filepath.Join(dir, "live/one"), Tree: &Tree{Root: dir}})
+	c := hold(t, Spec{StackDir: filepath.Join(dir, "live/one"), Tree: &Tree{Root: dir}})
 	at := func(name string) string { return filepath.Join(c.Dir(), name) }
 	settle := func(step string) {
 		t.Helper()
