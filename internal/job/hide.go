@@ -16,11 +16,16 @@ import (
 
 // hideStates has git ignore the local states that terrace places for a stack, and their backups.
 func (r *Runner) hideStates(s *stack.Located) {
+	r.HideStatesAt(s, func(path string) string { return path })
+}
+
+// HideStatesAt is hideStates for a stack of a tree that is yet to be. actual says where its paths will lie.
+func (r *Runner) HideStatesAt(s *stack.Located, actual func(string) string) {
 	if path, written, ok := s.State.LocalPath("path"); ok && path != fsys.Abs(s.Spec.Dir(), written) {
-		r.hide(s.Dir, path, "", ".backup", ".*.backup")
+		r.hide(actual(s.Dir), actual(path), "", ".backup", ".*.backup")
 	}
 	if path, written, ok := s.State.LocalPath("workspace_dir"); ok && path != fsys.Abs(s.Spec.Dir(), written) {
-		r.hide(s.Dir, path, "/*/"+stack.StateFile+"*")
+		r.hide(actual(s.Dir), actual(path), "/*/"+stack.StateFile+"*")
 	}
 }
 

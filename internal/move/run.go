@@ -131,6 +131,7 @@ func (m *Move) editAll(context.Context) error {
 // the rename. It waits for runs that hold them.
 func (m *Move) resetWorkingCopies(ctx context.Context) error {
 	for _, p := range m.pairs {
+		m.r.HideStatesAt(p.located, m.worlds.after.Real)
 		spec := m.workingCopy(p, m.Renames)
 		if !fsys.IsDir(spec.Base()) {
 			continue
