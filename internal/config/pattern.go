@@ -48,6 +48,14 @@ func Matches(patterns []Pattern, text string) bool {
 	return false
 }
 
+// IgnoreFor returns the rule that ignores an error with this text, or nil.
+func (c *Config) IgnoreFor(text string) *Ignore {
+	if i := slices.IndexFunc(c.Ignores, func(rule Ignore) bool { return Matches(rule.Patterns, text) }); i >= 0 {
+		return &c.Ignores[i]
+	}
+	return nil
+}
+
 func (b *block) patterns(name string) ([]Pattern, error) {
 	var list []Pattern
 	for _, text := range b.texts(name) {

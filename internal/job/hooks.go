@@ -97,10 +97,13 @@ func (j *Job) runHook(ctx context.Context, h config.Hook, command string) error 
 		return err
 	}
 	defer j.r.RenewCredentials(j.Dir)
-	env = workdir.RouteInputs(j.Config, j.Module, nil).Env.With(env).With(j.copy.Lend(env))
-	dir := j.copy.Dir()
-	if command == config.ReadConfig || command == config.InitFromModule {
-		dir = j.Dir
+	env = workdir.RouteInputs(j.Config, j.Module, nil).Env.With(env)
+	if j.copy != nil { // a stack whose download has failed has none
+		env = env.With(j.copy.Lend(env))
+	}
+	dir := j.Dir
+	if command != config.ReadConfig && command != config.InitFromModule {
+		dir = j.copy.Dir()
 	}
 	if h.Dir != "" {
 		dir = fsys.Abs(j.Dir, h.Dir)

@@ -25,7 +25,7 @@ func (r *Runner) Ready(ctx context.Context, h *config.Header, opts config.Option
 	if unknown := c.FirstUnknown("init", args.Command()); unknown != nil {
 		return nil, r.explain(c, unknown)
 	}
-	return r.Locate(ctx, c)
+	return r.LocateAtTurn(ctx, c)
 }
 
 func (r *Runner) readyWithoutInputs(ctx context.Context, h *config.Header, opts config.Options) (*stack.Located, error) {
@@ -55,7 +55,7 @@ func (r *Runner) readyWithoutInputs(ctx context.Context, h *config.Header, opts 
 			return nil, errors.Join(unread, r.explain(c, &unknown))
 		}
 	}
-	return r.Locate(ctx, c)
+	return r.LocateAtTurn(ctx, c)
 }
 
 // silentCommands print no value of an input.

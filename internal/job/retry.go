@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -37,7 +35,7 @@ func errorText(err error) string {
 }
 
 // withErrorRules runs do, again or to no effect as the stack's errors block says. It is the only loop
-// that retries.
+// that retries a command.
 func (j *Job) withErrorRules(ctx context.Context, args engine.Args, do func() error) error {
 	for attempt := 1; ; attempt++ {
 		err := do()
@@ -47,31 +45,19 @@ func (j *Job) withErrorRules(ctx context.Context, args engine.Args, do func() er
 			return err
 		}
 		text := errorText(err)
-		if i := slices.IndexFunc(j.Ignores, func(rule config.Ignore) bool { return config.Matches(rule.Patterns, text) }); i >= 0 {
+		if rule := j.IgnoreFor(text); rule != nil {
 			j.showCause(err)
-			return j.ignore(j.Ignores[i])
+			return j.ignore(*rule)
+		}
+		announce := func(rule, message string) {
+			j.Report.Retried = rule
+			j.showCause(err)
+			j.say(api.Warning, message)
 		}
 		// After a failure the user's own plan file is stale, so trying it again would only bury the cause.
-		if (byEngine && args.PlanFile() != "") || !j.awaitRetry(ctx, err, text, attempt) {
+		if (byEngine && args.PlanFile() != "") || !j.r.AwaitRetry(ctx, j.Config, text, attempt, announce) {
 			return err
 		}
-	}
-}
-
-func (j *Job) awaitRetry(ctx context.Context, err error, text string, attempt int) bool {
-	i := slices.IndexFunc(j.Retries, func(rule config.Retry) bool { return config.Matches(rule.Patterns, text) })
-	if i < 0 || j.r.NoAutoRetry || attempt >= j.Retries[i].MaxAttempts {
-		return false
-	}
-	rule := j.Retries[i]
-	j.Report.Retried = rule.Name
-	j.showCause(err)
-	j.say(api.Warning, fmt.Sprintf("Attempt %d of %d failed in a way that retry %q covers. Trying again in %s.", attempt, rule.MaxAttempts, rule.Name, rule.Sleep))
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(rule.Sleep):
-		return true
 	}
 }
 

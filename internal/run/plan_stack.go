@@ -71,7 +71,7 @@ func (p *planner) planResolved(ctx context.Context, n *Node, c *config.Config, o
 		sp.binding, err = p.bindUnplanned(ctx, runner.OutlineOf(ctx, c), args)
 		return sp, err
 	}
-	if sp.located, err = runner.Locate(ctx, c); err != nil {
+	if sp.located, err = runner.LocateAtTurn(ctx, c); err != nil {
 		return sp, err
 	}
 	for _, mock := range c.Mocked {

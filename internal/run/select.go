@@ -122,6 +122,9 @@ func (n *Node) addOutline(ctx context.Context, l *stack.Locator) {
 			return // they may write the module
 		}
 	}
+	if failed, ok := errors.AsType[*stack.DownloadError](err); ok && failed.Handled {
+		return
+	}
 	if !errors.Is(err, stack.ErrSourceUnknown) && !config.MayPassLater(err) {
 		n.Err = err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/capacity"
 	"github.com/terrace-iac/terrace/internal/config"
+	"github.com/terrace-iac/terrace/internal/job"
 	"github.com/terrace-iac/terrace/internal/lists"
 )
 
@@ -120,6 +121,10 @@ func (w *walk) visit(ctx context.Context, t *Turn, visit Visit) error {
 	if errors.Is(err, errWaiting) {
 		return err
 	}
+	if ignored, ok := errors.AsType[*job.IgnoredError](err); ok {
+		t.End(api.Succeeded, "its error is ignored")
+		t.Ignored, err = ignored.Rule, nil
+	}
 	if t.conclude(ctx, err); t.Status == api.Failed || t.Status == api.Stopped {
 		w.haltIfAsked()
 	}
@@ -211,7 +216,7 @@ func Gated(visit Visit) Visit {
 			return errNotStarted
 		}
 		t.begin(time.Now())
-		if err = visit(ctx, t); err != nil && !errors.Is(err, errWaiting) {
+		if err = visit(ctx, t); err != nil && !errors.Is(err, errWaiting) && !errors.As(err, new(*job.IgnoredError)) {
 			t.walk.haltIfAsked() // before the next one is let in
 		}
 		return err

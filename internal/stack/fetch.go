@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 
 	"github.com/terrace-iac/terrace/internal/api"
+	"github.com/terrace-iac/terrace/internal/config"
+	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/source"
 	"github.com/terrace-iac/terrace/internal/workdir"
@@ -16,6 +18,43 @@ var ErrNotFetched = errors.New("its module has not been downloaded yet")
 
 // holdFile keeps a working copy on the download that it was made from.
 func holdFile(s *Located) string { return filepath.Join(s.Spec.Base(), "download") }
+
+// DownloadError is a source that could not be fetched, in as many attempts as its stack allows.
+type DownloadError struct {
+	Engine *engine.Engine
+	// Handled is set if an error hook or an ignore block of the stack is to hear of it.
+	Handled bool
+	err     error
+}
+
+func (e *DownloadError) Error() string { return e.err.Error() }
+func (e *DownloadError) Unwrap() error { return e.err }
+
+type stackSource struct{ dir, source string }
+
+// fetchWithRetries keeps the last failure for the run, since a stack is located more than once.
+func (l *Locator) fetchWithRetries(ctx context.Context, s *Located, offline bool) (string, error) {
+	key := stackSource{s.Dir, s.Source}
+	if failed, ok := l.failedDownloads.Peek(key); ok {
+		return "", failed
+	}
+	for attempt := 1; ; attempt++ {
+		dir, err := l.fetch(ctx, s, offline)
+		switch {
+		case err == nil:
+			return dir, nil
+		case offline || s.Origin.Local || ctx.Err() != nil:
+			return "", sourceError(s.Config, err)
+		}
+		announce := func(_, message string) { l.Say(s.Dir, api.Warning, err.Error()+"\n"+message) }
+		if !l.AwaitRetry(ctx, s.Config, err.Error(), attempt, announce) {
+			failed := &DownloadError{Engine: s.Engine, err: sourceError(s.Config, err)}
+			failed.Handled = s.HasHooks(config.InitFromModule) || s.IgnoreFor(err.Error()) != nil
+			failed, _ = l.failedDownloads.Get(key, func() (*DownloadError, error) { return failed, nil })
+			return "", failed
+		}
+	}
+}
 
 // fetch returns the folder of a stack's source. A working copy keeps its download for as long as the
 // source stays the same, as in Terragrunt. Any other stack gets what the source names now.

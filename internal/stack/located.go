@@ -61,8 +61,8 @@ func (l *Locator) locate(ctx context.Context, c *config.Config, offline bool) (*
 	if s.Spec.Root == "" {
 		s.Spec.InputPaths = workdir.PathsIn(c.Inputs)
 	} else {
-		if s.Spec.Root, err = l.fetch(ctx, s, offline); err != nil {
-			return nil, sourceError(c, err)
+		if s.Spec.Root, err = l.fetchWithRetries(ctx, s, offline); err != nil {
+			return nil, err
 		}
 		if !s.Origin.Local || s.Origin.File() != "" {
 			s.Spec.UseDownload()

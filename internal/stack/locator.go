@@ -70,9 +70,10 @@ type Locator struct {
 	tree     *workdir.Tree
 	portable func() func(string) string
 	// credentials last until RenewCredentials. Downloads and outlines last for the run.
-	credentials memo.Map[string, process.Env]
-	fetchers    memo.Map[bool, *source.Fetcher] // by whether the engine is OpenTofu
-	outlines    memo.Map[string, *Outline]
+	credentials     memo.Map[string, process.Env]
+	fetchers        memo.Map[bool, *source.Fetcher] // by whether the engine is OpenTofu
+	outlines        memo.Map[string, *Outline]
+	failedDownloads memo.Map[stackSource, *DownloadError]
 }
 
 // NewLocator touches nothing yet.
