@@ -145,7 +145,6 @@ func (j *Job) takePlan(ctx context.Context, args engine.Args, choice Choice) (*P
 	}
 	switch {
 	case j.NamesSavedPlan(args):
-		j.traceSecretsOf(ctx, args)
 		return j.readNamed(ctx, args, choice.PlanOptions)
 	case choice.Saved != nil && choice.JSON:
 		p := *choice.Saved

@@ -69,7 +69,9 @@ type Job struct {
 	secrets          *secret.Masker
 	inputs           map[string]cty.Value
 	recorded, traced secret.Places
-	warned           map[string]bool
+	// recalled is set once git has been asked for earlier places.
+	recalled bool
+	warned   map[string]bool
 }
 
 // Open takes a stack's working copy and brings it up to date. The caller must Close the job.

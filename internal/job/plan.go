@@ -154,7 +154,7 @@ func (j *Job) planAndRead(ctx context.Context, c *call, p *Plan, file string, wa
 	if err != nil {
 		return err
 	}
-	if err = j.readPlan(ctx, p, file, wantJSON); err == nil && changes && p.Empty() {
+	if err = j.readPlan(ctx, c, p, file, wantJSON); err == nil && changes && p.Empty() {
 		p.Refreshes = true // not every engine's JSON tells of a change to the state alone
 	}
 	p.Text = j.listing(c.args).Mask(p.Text) // now that the plan has told the former secrets

@@ -96,7 +96,7 @@ func (j *Job) ShowSaved(ctx context.Context, args engine.Args, p *Plan) error {
 }
 
 // readPlan reads the plan file itself where its format is a known one.
-func (j *Job) readPlan(ctx context.Context, p *Plan, file string, wantJSON bool) (err error) {
+func (j *Job) readPlan(ctx context.Context, c *call, p *Plan, file string, wantJSON bool) (err error) {
 	if p.Plan, err = plan.ReadFile(file); err != nil {
 		j.say(api.Debug, "Reading the plan through the engine: "+err.Error())
 	}
@@ -110,7 +110,7 @@ func (j *Job) readPlan(ctx context.Context, p *Plan, file string, wantJSON bool)
 			return fmt.Errorf("cannot read the engine's plan: %w", err)
 		}
 	}
-	j.markSecrets(p.Plan)
+	j.markSecrets(ctx, c, p.Plan)
 	return nil
 }
 
@@ -136,8 +136,12 @@ func (j *Job) readNamed(ctx context.Context, args engine.Args, opts PlanOptions)
 	if refusal, sealed := refusals[sealOf(file)]; sealed {
 		return nil, api.Stopf("the plan %s %s", name, refusal)
 	}
+	c, err := j.prepare(ctx, args)
+	if err != nil {
+		return nil, err
+	}
 	p := &Plan{}
-	if err := j.readPlan(ctx, p, file, opts.JSON); err != nil && !opts.MayBeUnread {
+	if err := j.readPlan(ctx, c, p, file, opts.JSON); err != nil && !opts.MayBeUnread {
 		return nil, err
 	}
 	return p, nil

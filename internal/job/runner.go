@@ -30,6 +30,8 @@ type Runner struct {
 	adopted memo.Map[string, bool]
 	// declared has, for the run, the places of stacks as their code tells them.
 	declared memo.Map[string, secret.Places]
+	// recent has, for the run, the last changes to stack files that git knows.
+	recent memo.Map[struct{}, recentEdits]
 	// excludes has, for the run, each repository's own list of files to ignore.
 	excludes memo.Map[string, *git.Excludes]
 

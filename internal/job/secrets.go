@@ -46,8 +46,9 @@ func inputValues(c *config.Config) map[string]cty.Value {
 
 // PassesSecrets reports whether the stack's state holds, or will, a secret that the engine does not
 // mask. What a provider has made of its former value can then be found only in a plan file.
-func (j *Job) PassesSecrets() bool {
-	passes := j.recorded.HasSecret()
+func (j *Job) PassesSecrets(ctx context.Context) bool {
+	j.recallSecrets(ctx)
+	passes := j.recorded != nil
 	for name, variable := range j.Module.Variables {
 		passes = passes || (!variable.Sensitive && j.inputs[name] != cty.NilVal && j.inputs[name].ContainsMarked())
 	}
@@ -56,6 +57,10 @@ func (j *Job) PassesSecrets() bool {
 
 // traceSecrets follows the stack's secrets through the module that a call is about to run.
 func (j *Job) traceSecrets(ctx context.Context, c *call) {
+	showsState := slices.Contains([]string{"show", "state", "output", "refresh", "import"}, c.args.Command()) && !c.args.AsksForData()
+	if showsState || c.args.Applies() {
+		j.recallSecrets(ctx)
+	}
 	if c.args.Command() == "init" || (j.secrets.Idle() && !cty.ObjectVal(j.inputs).ContainsMarked()) {
 		return
 	}
@@ -72,17 +77,10 @@ func (j *Job) traceSecrets(ctx context.Context, c *call) {
 		j.keepPlaces(j.secrets.Places())
 	}
 	j.traced = flow.Places
-	if slices.Contains([]string{"show", "state", "output", "refresh", "import"}, c.args.Command()) {
+	if showsState {
 		if current, err := j.readDirectly(ctx); err == nil { // else only the places tell
 			j.noteState(current)
 		}
-	}
-}
-
-// traceSecretsOf is traceSecrets for a plan that is read before any call has run.
-func (j *Job) traceSecretsOf(ctx context.Context, args engine.Args) {
-	if c, err := j.prepare(ctx, args); err == nil { // the call itself reports it
-		j.traceSecrets(ctx, c)
 	}
 }
 
@@ -141,7 +139,11 @@ func (j *Job) noteState(current *state.State) {
 }
 
 // markSecrets marks the secrets in a new plan, former ones too, and has them masked.
-func (j *Job) markSecrets(p *plan.Plan) {
+func (j *Job) markSecrets(ctx context.Context, c *call, p *plan.Plan) {
+	showsFormer := len(p.Drift)+len(p.ChangedOutputs) > 0 || slices.ContainsFunc(p.Changes, func(c plan.Change) bool { return c.Action != plan.Create })
+	if (showsFormer && j.recallSecrets(ctx)) || j.traced == nil {
+		j.traceSecrets(ctx, c)
+	}
 	if m := j.secrets; !m.Idle() {
 		eachValue(p, func(address string, v cty.Value) cty.Value {
 			m.Learn(address, v)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/git"
-	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/value"
 )
@@ -40,8 +39,7 @@ type history struct {
 
 // openHistory returns nil if there is no git, no repository or no commit.
 func openHistory(ctx context.Context, r *stack.Locator) *history {
-	// In a partial clone, looking must not start downloads.
-	repo, err := git.Open(r.Dir, r.Environment().With(process.Env{"GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0"}))
+	repo, err := git.OpenPast(r.Dir, r.Environment())
 	if err != nil {
 		return nil
 	}
@@ -63,31 +61,6 @@ func openHistory(ctx context.Context, r *stack.Locator) *history {
 	return h
 }
 
-func (h *history) feed(ctx context.Context, input string, args ...string) ([]byte, error) {
-	return process.Output(ctx, process.Command{Path: "git", Args: args, Dir: h.Dir, Env: h.Env, Stdin: strings.NewReader(input)})
-}
-
-// A difference is a file in git's raw diff, with its mode and blob on the old side.
-type difference struct{ name, mode, blob string }
-
-var rawDiff = []string{"--raw", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules"}
-
-// parseRaw reads a raw diff. The differences are listed under the commit that precedes them, or "".
-func parseRaw(out string) map[string][]difference {
-	found, commit := map[string][]difference{}, ""
-	for fields := strings.Split(out, "\x00"); len(fields) > 1; fields = fields[1:] {
-		status := strings.Fields(fields[0])
-		if len(status) != 5 {
-			commit = strings.TrimSpace(fields[0])
-			continue
-		}
-		if fields = fields[1:]; filepath.IsLocal(fields[0]) {
-			found[commit] = append(found[commit], difference{name: fields[0], mode: strings.TrimPrefix(status[0], ":"), blob: status[2]})
-		}
-	}
-	return found
-}
-
 // scan returns the files that each change touched, among those that the options of git's diff select.
 func (h *history) scan(ctx context.Context, m *memory, changes []*change, options ...string) map[*change][]string {
 	question := value.Digest(options...)[:8]
@@ -98,10 +71,10 @@ func (h *history) scan(ctx context.Context, m *memory, changes []*change, option
 			unseen.WriteString(c.commit + " " + c.before + "\n")
 		}
 	}
-	var committed map[string][]difference
+	var committed map[string][]git.Difference
 	if unseen.Len() > 0 {
-		if out, err := h.feed(ctx, unseen.String(), slices.Concat([]string{"diff-tree", "--stdin", "-r"}, rawDiff, options)...); err == nil {
-			committed = parseRaw(string(out))
+		if out, err := h.Feed(ctx, unseen.String(), slices.Concat([]string{"diff-tree", "--stdin", "-r"}, git.RawDiff, options)...); err == nil {
+			committed = git.ParseRaw(string(out))
 		}
 	}
 	files := map[*change][]string{}
@@ -109,8 +82,8 @@ func (h *history) scan(ctx context.Context, m *memory, changes []*change, option
 		names, seen := m.Scans[key(c)]
 		switch {
 		case c.commit == "":
-			out, _ := h.Output(ctx, slices.Concat([]string{"diff-index"}, rawDiff, []string{c.before}, options)...)
-			names = namesOf(parseRaw(out)[""])
+			out, _ := h.Output(ctx, slices.Concat([]string{"diff-index"}, git.RawDiff, []string{c.before}, options)...)
+			names = namesOf(git.ParseRaw(out)[""])
 		case !seen && committed != nil:
 			names = namesOf(committed[c.commit])
 			m.Scans[key(c)], m.changed = names, true
@@ -122,9 +95,9 @@ func (h *history) scan(ctx context.Context, m *memory, changes []*change, option
 	return files
 }
 
-func namesOf(differences []difference) (names []string) {
+func namesOf(differences []git.Difference) (names []string) {
 	for _, d := range differences {
-		names = append(names, d.name)
+		names = append(names, d.Name)
 	}
 	return names
 }

@@ -1,17 +1,15 @@
 package orphan
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/git"
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/state"
@@ -105,7 +103,7 @@ func resolve(ctx context.Context, r *stack.Locator, file string) (*config.Config
 // shadowAt returns the tree at a commit, as far as some stacks can be expected to read it.
 func (f *finder) shadowAt(ctx context.Context, commit string, suspects []*suspect) (*shadow.Shadow, error) {
 	h := f.history
-	out, err := h.Output(ctx, slices.Concat([]string{"diff-index"}, rawDiff, []string{commit, "--"})...)
+	differences, err := h.Since(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
@@ -115,56 +113,12 @@ func (f *finder) shadowAt(ctx context.Context, commit string, suspects []*suspec
 			onTheWay[dir] = true
 		}
 	}
-	differences := slices.DeleteFunc(parseRaw(out)[""], func(d difference) bool {
-		dir := filepath.Dir(filepath.Join(h.Dir, d.name))
-		isData := slices.Contains([]string{".hcl", ".json", ".yaml", ".yml", ".tf", ".tofu", ".tfvars", ".tfbackend", ".txt", ".tpl", ".tftpl"}, filepath.Ext(d.name))
-		return strings.Contains(d.name, ".tfstate") || (!onTheWay[dir] && (!isData || f.hasStack(dir)))
+	differences = slices.DeleteFunc(differences, func(d git.Difference) bool {
+		dir := filepath.Dir(filepath.Join(h.Dir, d.Name))
+		isData := slices.Contains([]string{".hcl", ".json", ".yaml", ".yml", ".tf", ".tofu", ".tfvars", ".tfbackend", ".txt", ".tpl", ".tftpl"}, filepath.Ext(d.Name))
+		return strings.Contains(d.Name, ".tfstate") || (!onTheWay[dir] && (!isData || f.hasStack(dir)))
 	})
-	past, err := shadow.New(h.Dir)
-	if err != nil {
-		return nil, err
-	}
-	if err := h.restore(ctx, past, differences); err != nil {
-		past.Close()
-		return nil, err
-	}
-	return past, nil
-}
-
-// restore puts the old side of each difference into a shadow.
-func (h *history) restore(ctx context.Context, past *shadow.Shadow, differences []difference) error {
-	const absent, link = "000000", "120000"
-	var wanted strings.Builder
-	for _, d := range differences {
-		if d.mode != absent {
-			wanted.WriteString(d.blob + "\n")
-		} else if err := past.Remove(filepath.Join(h.Dir, d.name)); err != nil {
-			return err
-		}
-	}
-	blobs, err := h.feed(ctx, wanted.String(), "cat-file", "--batch")
-	for _, d := range differences {
-		if err != nil || d.mode == absent {
-			continue
-		}
-		var data []byte
-		if data, blobs, err = nextBlob(blobs); err == nil && d.mode == link {
-			err = past.Link(filepath.Join(h.Dir, d.name), string(data))
-		} else if err == nil {
-			err = past.Write(filepath.Join(h.Dir, d.name), data, 0o600)
-		}
-	}
-	return err
-}
-
-// nextBlob splits the output of git cat-file --batch.
-func nextBlob(batch []byte) (blob, rest []byte, err error) {
-	header, rest, _ := bytes.Cut(batch, []byte("\n"))
-	size, err := strconv.Atoi(string(header[bytes.LastIndexByte(header, ' ')+1:]))
-	if err != nil || size < 0 || size >= len(rest) {
-		return nil, nil, fmt.Errorf("git has no such object: %s", header)
-	}
-	return rest[:size], rest[size+1:], nil
+	return shadow.Restored(ctx, h.Repo, differences)
 }
 
 // Past is what git and the journal know of stacks that are gone.

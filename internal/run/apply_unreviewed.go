@@ -16,7 +16,7 @@ import (
 func (t *Turn) applyUnreviewed(ctx context.Context, args engine.Args, terminal api.Terminal) error {
 	need := t.run.needs(t.Node)
 	return t.withJob(ctx, args, terminal, func(j *job.Job) (err error) {
-		if need == review.NeedsNothing && !j.PassesSecrets() && !j.NamesSavedPlan(args) {
+		if need == review.NeedsNothing && !j.PassesSecrets(ctx) && !j.NamesSavedPlan(args) {
 			err = t.runDirect(ctx, j, args)
 		} else {
 			err = j.ApplyChecked(ctx, args, &unreviewed{turn: t, args: args, need: need, terminal: terminal})

@@ -47,7 +47,7 @@ func (t *Turn) runAtTerminal(ctx context.Context, terminal api.Terminal) error {
 	return t.withJob(ctx, r.Args, terminal, func(j *job.Job) error {
 		// A plan goes into a file only if policies or the masking of secrets must read it.
 		wantJSON := r.needs(t.Node) == review.NeedsJSON
-		if r.Args.Command() != "plan" || (!wantJSON && !j.PassesSecrets()) {
+		if r.Args.Command() != "plan" || (!wantJSON && !j.PassesSecrets(ctx)) {
 			return t.runDirect(ctx, j, r.Args)
 		}
 		p, err := j.Plan(ctx, r.Args, job.PlanOptions{JSON: wantJSON})

@@ -1,0 +1,124 @@
+package job
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/terrace-iac/terrace/internal/config"
+	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/git"
+	"github.com/terrace-iac/terrace/internal/lists"
+	"github.com/terrace-iac/terrace/internal/module"
+	"github.com/terrace-iac/terrace/internal/secret"
+	"github.com/terrace-iac/terrace/internal/stack"
+	"github.com/terrace-iac/terrace/internal/tree/shadow"
+	"github.com/terrace-iac/terrace/internal/workdir"
+)
+
+// A state holds a secret for longer than the code names it. A new checkout has no record of that, so the
+// stack is also traced as it was before the last changes to its stack files. None of that code runs a
+// command.
+
+const (
+	pastDepth    = 50 // commits, along first parents
+	pastVersions = 3  // of one stack
+)
+
+// recentEdits lists the changes to stack files, newest first.
+type recentEdits struct {
+	repo  *git.Repo
+	edits []edit
+}
+
+// An edit is the files that a commit, or the work tree, has changed, with the commit before it.
+type edit struct {
+	before string
+	files  []git.Difference
+}
+
+func (r *Runner) findRecentEdits(ctx context.Context) (recent recentEdits) {
+	var err error
+	if recent.repo, err = git.OpenPast(r.Root, r.Environment()); err != nil {
+		return recent
+	}
+	modified := slices.Concat(git.RawDiff, []string{"--diff-filter=M", "--", "*.hcl", "*.hcl.json"})
+	commits, err := recent.repo.Output(ctx, "rev-list", "--first-parent", "--parents", "--max-count="+strconv.Itoa(pastDepth), "HEAD", "--")
+	if err != nil {
+		return recent
+	}
+	var pairs []string
+	for line := range strings.Lines(commits) {
+		if ids := strings.Fields(line); len(ids) > 1 {
+			pairs = append(pairs, ids[0]+" "+ids[1]+"\n")
+		}
+	}
+	uncommitted, _ := recent.repo.Output(ctx, slices.Concat([]string{"diff-index", "HEAD"}, modified)...) // what git cannot tell is left out
+	committed, _ := recent.repo.Feed(ctx, strings.Join(pairs, ""), slices.Concat([]string{"diff-tree", "--stdin", "-r"}, modified)...)
+	recent.edits = []edit{{"HEAD", git.ParseRaw(uncommitted)[""]}}
+	byCommit := git.ParseRaw(string(committed))
+	for _, pair := range pairs {
+		ids := strings.Fields(pair)
+		recent.edits = append(recent.edits, edit{ids[1], byCommit[ids[0]]})
+	}
+	return recent
+}
+
+// recallSecrets adds the places that secrets reached in earlier versions of the stack, and reports
+// whether there are any. It asks only once.
+func (j *Job) recallSecrets(ctx context.Context) (found bool) {
+	if j.recalled || j.recorded != nil {
+		return false
+	}
+	j.recalled = true
+	recent, _ := j.r.recent.Get(struct{}{}, func() (recentEdits, error) { return j.r.findRecentEdits(context.WithoutCancel(ctx)), nil })
+	files, versions := lists.Map(append([]string{j.File}, j.Reads.Files...), fsys.Physical), 0
+	for _, e := range recent.edits {
+		isOurs := func(d git.Difference) bool {
+			return slices.Contains(files, filepath.Join(fsys.Physical(recent.repo.Dir), d.Name))
+		}
+		if versions < pastVersions && slices.ContainsFunc(e.files, isOurs) {
+			versions, j.recorded = versions+1, j.recorded.With(j.placesAt(ctx, recent.repo, e.before))
+		}
+	}
+	j.secrets.AddPlaces(j.recorded)
+	return j.recorded != nil
+}
+
+// placesAt returns where secrets went in the stack at a commit, or nil if nowhere or if that cannot be told.
+func (j *Job) placesAt(ctx context.Context, repo *git.Repo, commit string) secret.Places {
+	paths := append([]string{j.Dir}, j.Reads.Files...)
+	if j.Origin.Local {
+		paths = append(paths, j.Spec.Root)
+	}
+	differences, err := repo.Since(ctx, commit, lists.Filter(paths, func(path string) bool { return fsys.Inside(repo.Dir, path) })...)
+	if err != nil {
+		return nil
+	}
+	past, err := shadow.Restored(ctx, repo, lists.Filter(differences, func(d git.Difference) bool { return !workdir.IsState(filepath.Base(d.Name)) }))
+	if err != nil {
+		return nil
+	}
+	defer past.Close()
+	then := NewRunner(stack.NewLocator(past.Scope(j.r.Scope, config.NoEffects), j.r.Tools), SecondCopies)
+	h, err := then.Loader.Load(ctx, past.Path(j.File))
+	if err != nil {
+		return nil
+	}
+	inputs := then.declaredInputs(ctx, h)
+	if !cty.ObjectVal(inputs).ContainsMarked() {
+		return nil
+	}
+	m := j.Module // if the earlier one is not at hand, all that this one lacks counts as secret
+	if s, err := then.LocateEarly(ctx, h); err == nil {
+		m = s.Module
+	}
+	if places := m.FlowOf(inputs, module.FlowOptions{BeforeInit: true}).Places; places.HasSecret() || m == j.Module {
+		return places
+	}
+	return nil
+}
