@@ -3,6 +3,7 @@ package job
 import (
 	"bytes"
 	"io"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -50,6 +51,24 @@ func (w *lineWriter) flush() {
 		w.lines(string(w.pending))
 		w.pending = w.pending[:0]
 	}
+}
+
+// pieces holds a stream that may be long. A buffer would be copied each time that it grows.
+type pieces []string
+
+func (p *pieces) Write(data []byte) (int, error) {
+	*p = append(*p, string(data))
+	return len(data), nil
+}
+
+// take returns the whole, and lets the pieces go.
+func (p *pieces) take() string {
+	const large = 16 << 20
+	whole := strings.Join(*p, "")
+	if *p = nil; len(whole) > large {
+		runtime.GC() // else the heap may grow to a multiple of both copies
+	}
+	return whole
 }
 
 // stream returns a writer whose lines go to watch, if that is set, and then through mask to the user.

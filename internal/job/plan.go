@@ -199,10 +199,10 @@ func withoutSavedNote(text string) string {
 }
 
 func (j *Job) invokePlan(ctx context.Context, c *call, p *Plan) (changes bool, err error) {
-	var text strings.Builder
+	var text pieces
 	c.hold = &text
 	err = j.invoke(ctx, c)
-	p.Text = withoutSavedNote(text.String())
+	p.Text = withoutSavedNote(text.take())
 	if len(c.inputs.Unknown) > 0 {
 		p.Text = module.RestoreNames(p.Text)
 	}

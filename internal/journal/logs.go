@@ -35,6 +35,8 @@ type Logs struct {
 	err    error
 }
 
+const longLine = 1 << 16
+
 // Write adds a line to a stack's log.
 func (l *Logs) Write(path, line string) {
 	l.mu.Lock()
@@ -44,6 +46,10 @@ func (l *Logs) Write(path, line string) {
 		file, l.err = l.open(path)
 	}
 	if file != nil {
+		if len(line) > longLine { // spares a copy
+			_, _ = file.WriteString(line)
+			line = ""
+		}
 		_, _ = file.WriteString(line + "\n") // a full disk must not stop the engine
 	}
 }

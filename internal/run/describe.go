@@ -21,9 +21,7 @@ func (p *planner) describe(t *Turn, sp *stackPlan) {
 	if sp.plan != nil {
 		t.notePlan(sp.plan.Plan)
 		t.Diff = strings.Trim(sp.plan.Text, "\n")
-		for line := range strings.Lines(t.Diff) {
-			r.Runner.Say(t.Dir, api.Log, strings.TrimSuffix(line, "\n"))
-		}
+		r.Runner.Say(t.Dir, api.Log, t.Diff)
 	}
 	if sp.reason == "" {
 		t.Reason, t.Causes = p.explain(t.Node, sp)

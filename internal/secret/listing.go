@@ -44,16 +44,27 @@ func (l *Listing) Mask(text string) string {
 		return text
 	}
 	var out strings.Builder
-	message, at := 0, 0 // a message goes as one, since the engine wraps it
+	copied, message, at := 0, 0, 0 // a message goes as one, since the engine wraps it
+	put := func(start, end int, shown string) {
+		if shown != text[start:end] { // what is all plain is not copied
+			out.Grow(len(text) - copied)
+			out.WriteString(text[copied:start])
+			out.WriteString(shown)
+			copied = end
+		}
+	}
 	for raw := range strings.Lines(text) {
 		if shown, recognised := l.line(parseLine(raw)); recognised {
-			out.WriteString(l.m.Mask(text[message:at]))
-			out.WriteString(shown)
+			put(message, at, l.m.Mask(text[message:at]))
+			put(at, at+len(raw), shown)
 			message = at + len(raw)
 		}
 		at += len(raw)
 	}
-	out.WriteString(l.m.Mask(text[message:]))
+	if put(message, at, l.m.Mask(text[message:])); copied == 0 {
+		return text
+	}
+	out.WriteString(text[copied:])
 	return out.String()
 }
 

@@ -14,14 +14,20 @@ var (
 
 // planText returns the engine's text of a plan without the lines on refreshing that lead it.
 func planText(diff string) string {
-	lines := strings.Split(diff, "\n")
-	for len(lines) > 0 && chatter.MatchString(uncoloured(lines[0])) {
-		lines = lines[1:]
+	for line := range strings.Lines(diff) {
+		if !chatter.MatchString(uncoloured(strings.TrimSuffix(line, "\n"))) {
+			break
+		}
+		diff = diff[len(line):]
 	}
-	for len(lines) > 0 && uncoloured(lines[len(lines)-1]) == "" {
-		lines = lines[:len(lines)-1]
+	for diff != "" {
+		last := strings.LastIndexByte(diff, '\n')
+		if uncoloured(diff[last+1:]) != "" {
+			break
+		}
+		diff = diff[:max(last, 0)]
 	}
-	return strings.Join(lines, "\n")
+	return diff
 }
 
 // engineWarnings returns the warnings in the engine's text of a plan, which come last.
@@ -37,9 +43,16 @@ func engineWarnings(diff string) string {
 	return strings.Join(lines[first:], "\n")
 }
 
+// longestDiff is how much of one stack's diff a summary holds. Its log has the whole.
+const longestDiff = 4 << 20
+
+func boundedDiff(diff string) string {
+	return excerpt(strings.NewReader(diff), int64(len(diff)), longestDiff)
+}
+
 // diffLines returns a plan's clean lines for a file, without the engine's legend.
 func diffLines(diff string) []string {
-	text := cleanText(planText(diff))
+	text := cleanText(boundedDiff(planText(diff)))
 	if text == "" {
 		return nil
 	}

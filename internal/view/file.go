@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/engine"
@@ -41,15 +40,12 @@ func SummaryFile(name string, r *api.Result) ([]byte, error) {
 	return summaryJSON(r)
 }
 
-// longestDiff is how much of one stack's diff a summary holds. Its log has the whole.
-const longestDiff = 4 << 20
-
 func summaryJSON(r *api.Result) ([]byte, error) {
 	file := summaryFile{Version: summaryVersion, Result: *r}
 	file.Stacks = append([]api.StackResult{}, r.Stacks...)
 	for i := range file.Stacks {
 		stack := &file.Stacks[i]
-		stack.Diff, stack.Changes = engine.Uncoloured(excerpt(strings.NewReader(stack.Diff), int64(len(stack.Diff)), longestDiff)), append([]api.Change{}, stack.Changes...)
+		stack.Diff, stack.Changes = engine.Uncoloured(boundedDiff(stack.Diff)), append([]api.Change{}, stack.Changes...)
 	}
 	data, err := json.MarshalIndent(file, "", "  ")
 	return append(data, '\n'), err

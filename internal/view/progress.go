@@ -211,16 +211,20 @@ func (p *Progress) endStack(r *api.StackResult) {
 }
 
 // planOutput is what is worth showing of a stack's plan.
-func (p *Progress) planOutput(r *api.StackResult) []outputLine {
+func (p *Progress) planOutput(r *api.StackResult) (pieces []outputLine) {
 	text := planText(r.Diff)
 	if r.Status == api.Unchanged {
 		text = engineWarnings(text)
 	}
-	if p.phase != "plan" || text == "" {
-		return nil
+	for p.phase == "plan" && text != "" { // in pieces, so that printing copies little at a time
+		cut := min(len(text), pieceLength)
+		rest, after, _ := strings.Cut(text[cut:], "\n")
+		pieces, text = append(pieces, outputLine{text: text[:cut+len(rest)]}), after
 	}
-	return []outputLine{{text: text}}
+	return pieces
 }
+
+const pieceLength = 1 << 20
 
 // withoutIdleApply drops the engine's account of an apply that had nothing to do, if it holds no warning.
 func withoutIdleApply(lines []outputLine) []outputLine {
@@ -264,7 +268,7 @@ func (p *Progress) printBlock(name, title string, lines []outputLine) {
 func (p *Progress) printLines(name string, lines []outputLine) {
 	var out strings.Builder
 	for i, line := range lines {
-		if out.WriteString(p.named(name, line)); i+1 < len(lines) && lines[i+1].stderr == line.stderr {
+		if out.WriteString(p.named(name, line)); i+1 < len(lines) && lines[i+1].stderr == line.stderr && out.Len() < pieceLength {
 			continue
 		}
 		if line.stderr {
