@@ -1,6 +1,7 @@
 package orchestrator_test
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -107,7 +108,16 @@ func TestSecretsStayHiddenOnAnyRoute(t *testing.T) {
 					bystander += e.Text + "\n"
 				}
 			}
-			result := mustRun(t, req)
+			perform := orchestrator.Run
+			if args[0] == "drift" {
+				perform = func(ctx context.Context, req orchestrator.Request) (*orchestrator.Result, error) {
+					return orchestrator.Drift(ctx, req, orchestrator.DriftOptions{})
+				}
+			}
+			result, err := perform(t.Context(), req)
+			if err != nil {
+				t.Fatalf("%v: %v\nin the tree%s", args, err, files)
+			}
 			summary, _ := json.Marshal(result)
 			if leak := leakIn(shown.String() + string(summary)); leak != "" {
 				t.Fatalf("%v shows:\n%s\nin the tree%s", args, leak, files)
@@ -126,7 +136,7 @@ func TestSecretsStayHiddenOnAnyRoute(t *testing.T) {
 		run("show")
 		testkit.Write(t, fmt.Sprintf("%s/s%d/terragrunt.hcl", dir, takers), "")
 		testkit.Write(t, fmt.Sprintf("%s/s%d/main.tf", dir, takers), `resource "terraform_data" "other" {}`)
-		run("plan")
+		run("drift")
 		run("destroy")
 
 		err := filepath.WalkDir(dir+"/.terrace", func(path string, _ fs.DirEntry, err error) error {

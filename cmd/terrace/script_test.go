@@ -33,7 +33,7 @@ var engineStories = []string{
 	// Error texts.
 	"disable_init", "failures", "lookups", "stale_module_files",
 	// States, backends and locks.
-	"drift_aside", "mv", "run_all", "working_copy", "wrong_state_backend", "wrong_state_data_dir",
+	"drift_second_copy", "mv", "run_all", "working_copy", "wrong_state_backend", "wrong_state_data_dir",
 	// Workspaces.
 	"hooked_workspace", "wrong_state_apply_hook", "wrong_state_selected",
 	// Flags from the environment.

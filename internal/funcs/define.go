@@ -55,7 +55,7 @@ func mapText(name string, change func(string) (string, error)) function.Function
 	return define(cty.String, func(args []cty.Value) (cty.Value, error) {
 		text, err := change(args[0].AsString())
 		if err != nil {
-			return cty.NilVal, blame(0, err)
+			return cty.NilVal, blame(err)
 		}
 		return cty.StringVal(text), nil
 	}, param(name, cty.String))

@@ -81,7 +81,7 @@ func textDecodeBase64(args []cty.Value) (cty.Value, error) {
 	}
 	data, err := base64.StdEncoding.DecodeString(args[0].AsString())
 	if err != nil {
-		return cty.NilVal, blame(0, err)
+		return cty.NilVal, blame(err)
 	}
 	// A decoder reports bad input only by putting the replacement character in its place.
 	text, err := charset.NewDecoder().Bytes(data)
@@ -101,7 +101,7 @@ func findCharset(name string) (encoding.Encoding, error) {
 
 func jsonDecode(args []cty.Value) (cty.Value, error) {
 	if args[0].IsKnown() && jsonTooDeep(args[0].AsString()) {
-		return cty.NilVal, blame(0, errTooDeep)
+		return cty.NilVal, blame(errTooDeep)
 	}
 	return stdlib.JSONDecode(args[0])
 }
@@ -110,7 +110,7 @@ func jsonDecode(args []cty.Value) (cty.Value, error) {
 func yamlDecode(args []cty.Value) (cty.Value, error) {
 	text := args[0].AsString()
 	if yamlTooDeep(text) {
-		return cty.NilVal, blame(0, errTooDeep)
+		return cty.NilVal, blame(errTooDeep)
 	}
 	decoded, err := ctyyaml.Standard.Unmarshal([]byte(text), cty.DynamicPseudoType)
 	if err != nil {
@@ -118,7 +118,7 @@ func yamlDecode(args []cty.Value) (cty.Value, error) {
 	}
 	budget := len(text) + maxAliasedValues
 	if err := checkExpansion(decoded.Type(), 0, &budget); err != nil {
-		return cty.NilVal, blame(0, err)
+		return cty.NilVal, blame(err)
 	}
 	return decoded, nil
 }

@@ -75,10 +75,10 @@ func uncaught(diags hcl.Diagnostics) error {
 	return &Uncaught{faults}
 }
 
-// blame puts an error down to an argument, unless it is a fault: cty's ArgError hides what it wraps.
-func blame(index int, err error) error {
+// blame puts an error down to the first argument, unless it is a fault: cty's ArgError hides what it wraps.
+func blame(err error) error {
 	if IsFault(err) {
 		return err
 	}
-	return function.NewArgError(index, err)
+	return function.NewArgError(0, err)
 }

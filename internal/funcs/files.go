@@ -116,11 +116,11 @@ func (f Files) digest(path string, d digest) (string, error) {
 func (f Files) exists(args []cty.Value) (cty.Value, error) {
 	path, err := f.locate(args[0].AsString())
 	if err != nil {
-		return cty.NilVal, blame(0, err)
+		return cty.NilVal, blame(err)
 	}
 	_, err = statFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return cty.NilVal, blame(0, fmt.Errorf("cannot test for %s: %w", path, withoutPath(err)))
+		return cty.NilVal, blame(fmt.Errorf("cannot test for %s: %w", path, withoutPath(err)))
 	}
 	return cty.BoolVal(err == nil), nil
 }

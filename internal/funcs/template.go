@@ -49,7 +49,7 @@ func (f Files) templateFile(chain *templateChain) function.Function {
 	return define(cty.DynamicPseudoType, func(args []cty.Value) (cty.Value, error) {
 		source, err := f.text(args[0].AsString())
 		if err != nil {
-			return cty.NilVal, blame(0, err)
+			return cty.NilVal, blame(err)
 		}
 		return cmp.Or(chain, &templateChain{files: &f}).render(args[0].AsString(), source, args[1])
 	}, param("path", cty.String), varsParam)

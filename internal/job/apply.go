@@ -141,7 +141,9 @@ func (j *Job) checkAndApply(ctx context.Context, args engine.Args, choice Choice
 
 func (j *Job) takePlan(ctx context.Context, args engine.Args, choice Choice) (*Plan, error) {
 	if choice.Saved != nil {
-		j.noteSaved(choice.Saved.Plan)
+		if err := j.noteSaved(ctx, args, choice.Saved.Plan); err != nil {
+			return nil, err
+		}
 	}
 	switch {
 	case j.NamesSavedPlan(args):

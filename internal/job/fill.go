@@ -110,7 +110,7 @@ func (j *Job) keepingHooks(do func() error) error {
 	if len(j.Hooks) == 0 {
 		return do()
 	}
-	return j.copy.Keep(workdir.CommandHook, do)
+	return j.settled(func() error { return j.copy.Keep(workdir.CommandHook, do) })
 }
 
 // keepingEngine runs do, which starts the engine.

@@ -60,15 +60,13 @@ func (j *Job) Plan(ctx context.Context, args engine.Args, opts PlanOptions) (p *
 	if err := j.startDirect(ctx, args.AsPlan()); err != nil {
 		return nil, err
 	}
-	addMade := func(*Plan) error { return nil }
+	makePlan := func() (*Plan, error) { return j.makePlan(ctx, args, opts, true) }
 	if opts.Made {
-		addMade = j.noteMade(ctx, args)
+		makePlan = j.notingMade(ctx, args, makePlan)
 	}
 	var deferred *stack.UnknownError
 	err = j.surround(ctx, args.AsPlan(), func() (err error) {
-		if p, err = j.makePlan(ctx, args, opts, true); err == nil && p.File != nil {
-			err = addMade(p)
-		}
+		p, err = makePlan()
 		deferred, _ = errors.AsType[*stack.UnknownError](err)
 		return err
 	})
@@ -209,7 +207,11 @@ func (j *Job) invokePlan(ctx context.Context, c *call, p *Plan) (changes bool, e
 	if err == nil || errors.Is(err, errChanges) {
 		return err != nil, nil
 	}
-	j.show(api.Log, j.listing(c.args).Mask(p.Text))
+	kind := api.Log
+	if c.fullArgs().Has("json") { // its errors are among its events
+		kind = api.Stdout
+	}
+	j.show(kind, j.listing(c.args).Mask(p.Text))
 	if failed, ok := errors.AsType[*engine.Failure](err); ok && len(c.inputs.Unknown) > 0 {
 		if what, blocked := engine.UnknownBlocked(failed.Stderr); blocked {
 			return false, &stack.UnknownError{What: what, Uses: p.Preview}

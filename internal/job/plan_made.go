@@ -27,10 +27,11 @@ import (
 // clockSlack allows for the coarse times of some file systems.
 const clockSlack = 2 * time.Second
 
-// noteMade returns what adds to a plan all that has been made from now on.
-func (j *Job) noteMade(ctx context.Context, args engine.Args) func(*Plan) error {
-	before, since := j.copy.Snapshot(), time.Now().Add(-clockSlack)
-	return func(p *Plan) error {
+// notingMade is called before the hooks on plan. It returns what makes a plan after them, and adds to
+// it what has been made. Of the hooks' files, only those are taken that the plan names.
+func (j *Job) notingMade(ctx context.Context, args engine.Args, makePlan func() (*Plan, error)) func() (*Plan, error) {
+	start, since := j.copy.Snapshot(), time.Now().Add(-clockSlack)
+	add := func(p *Plan, before workdir.Snapshot) error {
 		env, err := j.commandEnv(ctx, "plan")
 		if err != nil {
 			return err
@@ -50,7 +51,20 @@ func (j *Job) noteMade(ctx context.Context, args engine.Args) func(*Plan) error 
 				p.Made.Elsewhere[name] = digestFile(file)
 			}
 		}
-		return nil
+		left, err := j.copy.HooksWrote(start, before, p.Made.Files, env)
+		p.Made.Incomplete = p.Made.Incomplete || left
+		return err
+	}
+	return func() (*Plan, error) {
+		before := start
+		if len(j.Report.Hooks) > 0 {
+			before = j.copy.Snapshot()
+		}
+		p, err := makePlan()
+		if err == nil && p.File != nil {
+			err = add(p, before)
+		}
+		return p, err
 	}
 }
 
@@ -76,7 +90,7 @@ func (j *Job) filesNamedBy(p *plan.Plan) (names []string) {
 // Restore gives the working copy what a saved plan made. After an error, the plan must be made again.
 func (j *Job) Restore(made workdir.Made) error {
 	if made.Incomplete {
-		return workdir.ErrTooMuch
+		return errors.New("the bundle does not hold all that its plan and its hooks wrote")
 	}
 	for name, digest := range made.Elsewhere {
 		if digestFile(fsys.Abs(j.copy.Dir(), name)) != digest {

@@ -72,7 +72,7 @@ func (j *Job) traceSecrets(ctx context.Context, c *call) {
 		return
 	}
 	flow := c.module.FlowOf(variables, opts)
-	if j.secrets.Add(flow.Derived); flow.Places.HasSecret() || j.recorded != nil {
+	if j.secrets.Add(flow.Derived); flow.Places.HasSecret() || j.recorded != nil || takesSecret(c.module, variables) {
 		j.secrets.AddPlaces(flow.Places)
 		j.keepPlaces(j.secrets.Places())
 	}
@@ -82,6 +82,15 @@ func (j *Job) traceSecrets(ctx context.Context, c *call) {
 			j.noteState(current)
 		}
 	}
+}
+
+func takesSecret(m *module.Module, variables map[string]cty.Value) bool {
+	for name := range m.Variables {
+		if v, set := variables[name]; set && v.ContainsMarked() {
+			return true
+		}
+	}
+	return false
 }
 
 // variables returns what the module's variables get in a call. One that is set by other means than an
@@ -117,9 +126,10 @@ func (j *Job) variables(c *call) map[string]cty.Value {
 			assign(name, v, "")
 		}
 	}
-	for _, assignment := range full.Values("var") {
-		name, text, _ := strings.Cut(assignment, "=")
-		assign(name, cty.StringVal(text), assignment)
+	for _, arg := range full.Parse() {
+		if name, text, _ := strings.Cut(arg.Value, "="); arg.Name == "var" {
+			assign(name, cty.StringVal(text), strings.Join(arg.Words, " "))
+		}
 	}
 	return variables
 }
@@ -145,6 +155,13 @@ func (j *Job) markSecrets(ctx context.Context, c *call, p *plan.Plan) {
 		j.traceSecrets(ctx, c)
 	}
 	if m := j.secrets; !m.Idle() {
+		moved := secret.Places{}
+		for _, c := range p.Changes {
+			maps.Copy(moved, m.Places().Moved(c.PreviousAddress, c.Address))
+		}
+		if len(moved) > 0 {
+			m.AddPlaces(moved)
+		}
 		eachValue(p, func(address string, v cty.Value) cty.Value {
 			m.Learn(address, v)
 			return v
@@ -155,13 +172,19 @@ func (j *Job) markSecrets(ctx context.Context, c *call, p *plan.Plan) {
 	j.r.Secrets.Add(cty.ObjectVal(p.PriorOutputs))
 }
 
-// noteSaved has the former secrets masked that another run has marked in a plan.
-func (j *Job) noteSaved(p *plan.Plan) {
-	if !j.secrets.Idle() {
-		for _, c := range p.Changes {
-			j.secrets.Add(c.Before)
+// noteSaved traces the secrets for a plan that another job has made, and has the former ones masked
+// that this one has marked.
+func (j *Job) noteSaved(ctx context.Context, args engine.Args, p *plan.Plan) error {
+	c, err := j.prepare(ctx, args)
+	if err != nil {
+		return err
+	}
+	if j.traceSecrets(ctx, c); !j.secrets.Idle() {
+		for _, change := range p.Changes {
+			j.secrets.Add(change.Before)
 		}
 	}
+	return nil
 }
 
 // eachValue replaces each object and output of a plan.
@@ -191,7 +214,7 @@ func (j *Job) noteApplied(args engine.Args) {
 }
 
 func (j *Job) keepPlaces(places secret.Places) {
-	if err := j.r.placesFile(j.Dir).Write(j.recorded, places); err != nil {
+	if err := j.r.placesFile(j.Dir).Write(places); err != nil {
 		j.say(api.Warning, "Where its secrets lie could not be noted, so a later removal of them may show them: "+err.Error())
 	}
 	j.recorded = places

@@ -21,7 +21,7 @@ import (
 )
 
 // A state holds a secret for longer than the code names it. A new checkout has no record of that, so the
-// stack is also traced as it was before the last changes to its stack files. None of that code runs a
+// stack is also traced as it was before the last changes to its code. None of that code runs a
 // command.
 
 const (
@@ -29,7 +29,7 @@ const (
 	pastVersions = 3  // of one stack
 )
 
-// recentEdits lists the changes to stack files, newest first.
+// recentEdits lists the changes to stack files and modules, newest first.
 type recentEdits struct {
 	repo  *git.Repo
 	edits []edit
@@ -46,7 +46,7 @@ func (r *Runner) findRecentEdits(ctx context.Context) (recent recentEdits) {
 	if recent.repo, err = git.OpenPast(r.Root, r.Environment()); err != nil {
 		return recent
 	}
-	modified := slices.Concat(git.RawDiff, []string{"--diff-filter=M", "--", "*.hcl", "*.hcl.json"})
+	modified := slices.Concat(git.RawDiff, []string{"--diff-filter=MD", "--", "*.hcl", "*.hcl.json", "*.tf", "*.tofu", "*.tf.json"})
 	commits, err := recent.repo.Output(ctx, "rev-list", "--first-parent", "--parents", "--max-count="+strconv.Itoa(pastDepth), "HEAD", "--")
 	if err != nil {
 		return recent
@@ -71,30 +71,46 @@ func (r *Runner) findRecentEdits(ctx context.Context) (recent recentEdits) {
 // recallSecrets adds the places that secrets reached in earlier versions of the stack, and reports
 // whether there are any. It asks only once.
 func (j *Job) recallSecrets(ctx context.Context) (found bool) {
-	if j.recalled || j.recorded != nil {
+	if j.recalled {
 		return false
 	}
 	j.recalled = true
 	recent, _ := j.r.recent.Get(struct{}{}, func() (recentEdits, error) { return j.r.findRecentEdits(context.WithoutCancel(ctx)), nil })
 	files, versions := lists.Map(append([]string{j.File}, j.Reads.Files...), fsys.Physical), 0
+	var past secret.Places
+	var folders []string
+	if cty.ObjectVal(j.inputs).ContainsMarked() { // else a secret can have come only by other stack files
+		folders = lists.Map(j.localFolders(), fsys.Physical)
+	}
 	for _, e := range recent.edits {
+		top := fsys.Physical(recent.repo.Dir)
 		isOurs := func(d git.Difference) bool {
-			return slices.Contains(files, filepath.Join(fsys.Physical(recent.repo.Dir), d.Name))
+			file := filepath.Join(top, d.Name)
+			return slices.Contains(files, file) || slices.ContainsFunc(folders, func(dir string) bool { return fsys.Inside(dir, file) })
 		}
 		if versions < pastVersions && slices.ContainsFunc(e.files, isOurs) {
-			versions, j.recorded = versions+1, j.recorded.With(j.placesAt(ctx, recent.repo, e.before))
+			versions, past = versions+1, past.With(j.placesAt(ctx, recent.repo, e.before))
 		}
 	}
-	j.secrets.AddPlaces(j.recorded)
-	return j.recorded != nil
+	j.secrets.AddPlaces(past)
+	j.recorded = j.recorded.With(past)
+	return past != nil
+}
+
+// localFolders returns those of the checkout that hold the stack's code.
+func (j *Job) localFolders() []string {
+	folders := []string{j.Dir}
+	if j.Origin.Local || j.Source == "" {
+		for _, m := range append(j.r.Modules.LocalModules(j.Module), j.Module) {
+			folders = append(folders, m.Dir)
+		}
+	}
+	return folders
 }
 
 // placesAt returns where secrets went in the stack at a commit, or nil if nowhere or if that cannot be told.
 func (j *Job) placesAt(ctx context.Context, repo *git.Repo, commit string) secret.Places {
-	paths := append([]string{j.Dir}, j.Reads.Files...)
-	if j.Origin.Local {
-		paths = append(paths, j.Spec.Root)
-	}
+	paths := append(j.localFolders(), j.Reads.Files...)
 	differences, err := repo.Since(ctx, commit, lists.Filter(paths, func(path string) bool { return fsys.Inside(repo.Dir, path) })...)
 	if err != nil {
 		return nil
@@ -117,7 +133,7 @@ func (j *Job) placesAt(ctx context.Context, repo *git.Repo, commit string) secre
 	if s, err := then.LocateEarly(ctx, h); err == nil {
 		m = s.Module
 	}
-	if places := m.FlowOf(inputs, module.FlowOptions{BeforeInit: true}).Places; places.HasSecret() || m == j.Module {
+	if places := m.FlowOf(inputs, module.FlowOptions{BeforeInit: true}).Places; takesSecret(m, inputs) || m == j.Module {
 		return places
 	}
 	return nil

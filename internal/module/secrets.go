@@ -2,6 +2,7 @@ package module
 
 import (
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -107,11 +108,31 @@ func (in *frame) visit() {
 			in.body(b, &secret.Place{}, nil)
 		case len(b.labels) == 2:
 			in.resource(b)
+		case b.kind == "provider":
+			in.body(b, in.flow.places.Entry(secret.Providers), nil)
+		case b.kind == "import":
+			in.imported(b)
 		default: // for what their messages make of a secret
 			in.body(b, &secret.Place{}, nil)
 		}
 	}
 }
+
+// imported makes a secret of the id of a resource that is imported by one.
+func (in *frame) imported(b *block) {
+	to, id := b.attr("to"), b.attr("id")
+	if to == nil || id == nil || len(to.refs) == 0 {
+		return
+	}
+	address := instanceKeys.ReplaceAllString(string(to.expr.Range().SliceBytes(to.file.src)), "")
+	for _, names := range in.instances(b, &secret.Place{}) {
+		if in.argument(id, names).ContainsMarked() {
+			in.flow.places.Entry(address).Member("id").Raise(secret.Secret)
+		}
+	}
+}
+
+var instanceKeys = regexp.MustCompile(`\[[^\]]*\]|"`)
 
 func (in *frame) resource(b *block) {
 	place := in.flow.places.Entry(in.prefix + strings.TrimPrefix(b.address(), "resource."))
@@ -145,6 +166,11 @@ func (in *frame) instances(b *block, place *secret.Place) (all []bound) {
 		return []bound{{"count": cty.DynamicVal}}
 	}
 	collection := in.argument(a, nil)
+	if path, diags := hcl.AbsTraversalForExpr(a.expr); !diags.HasErrors() && !collection.IsKnown() {
+		if other, rest := in.placeOf(path); other != nil && len(rest) == 0 && !other.Keys { // it has the keys of another block
+			return []bound{{"each": cty.ObjectVal(map[string]cty.Value{"key": cty.DynamicVal, "value": collection})}}
+		}
+	}
 	place.Keys = place.Keys || collection.IsMarked()
 	for _, each := range iterations(collection, true) {
 		all = append(all, bound{"each": each})

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/terrace-iac/terrace/internal/funcs"
 	"github.com/terrace-iac/terrace/internal/secret"
@@ -33,6 +34,9 @@ func newFrame(f *flow, m *Module, parent *frame, prefix string, given map[string
 		variables[name] = cty.DynamicVal
 		if received, ok := given[name]; !ok && !v.Required {
 			variables[name] = v.Default
+			if a := m.named["variable."+name].attr("default"); parent == nil && f.isWritten(a, a.expr) {
+				variables[name] = v.Default.Mark(value.Sensitive)
+			}
 		} else if ok {
 			if converted, err := v.Convert(received); err == nil {
 				variables[name] = converted
@@ -41,6 +45,10 @@ func newFrame(f *flow, m *Module, parent *frame, prefix string, given map[string
 		}
 	}
 	return &frame{Module: m, flow: f, parent: parent, prefix: prefix, variables: cty.ObjectVal(variables), evaluated: map[string]cty.Value{}}
+}
+
+func (f *flow) isWritten(a *attribute, expr hcl.Expression) bool {
+	return f.Written != nil && f.Written(a.file.name, string(expr.Range().SliceBytes(a.file.src)))
 }
 
 // argument evaluates one, and keeps what it makes of a secret.
@@ -67,9 +75,12 @@ func (in *frame) evaluate(a *attribute, expr hcl.Expression, names bound) cty.Va
 		return cty.ObjectVal(members)
 	}
 	ctx := in.context(expr, names)
-	v := valueOf(expr, ctx)
-	switch written := in.flow.Written; {
-	case written != nil && in.parent == nil && written(a.file.name, string(expr.Range().SliceBytes(a.file.src))):
+	v, ok := valueOf(expr, ctx)
+	if native, isNative := expr.(hclsyntax.Expression); !ok && isNative {
+		in.keepParts(native, ctx)
+	}
+	switch {
+	case in.parent == nil && in.flow.isWritten(a, expr):
 		v = v.Mark(value.Sensitive)
 	case !v.IsWhollyKnown() && slices.ContainsFunc(mentions(expr), func(path hcl.Traversal) bool { return in.isSecret(path, ctx) }):
 		v = markUnknowns(v)
@@ -80,8 +91,20 @@ func (in *frame) evaluate(a *attribute, expr hcl.Expression, names bound) cty.Va
 	return v
 }
 
+// keepParts keeps what the parts of a failing expression make of a secret, since its error may quote them.
+func (in *frame) keepParts(expr hclsyntax.Expression, ctx *hcl.EvalContext) {
+	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
+		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
+			if v, _ := valueOf(call, ctx); v.ContainsMarked() {
+				in.flow.derived = append(in.flow.derived, v)
+			}
+		}
+		return nil
+	})
+}
+
 // valueOf gives an unknown for an expression that does not evaluate here.
-func valueOf(expr hcl.Expression, ctx *hcl.EvalContext) (v cty.Value) {
+func valueOf(expr hcl.Expression, ctx *hcl.EvalContext) (v cty.Value, ok bool) {
 	defer func() { // HCL panics on a mark in a few places, as in the key of an index
 		if recover() != nil {
 			v = cty.DynamicVal
@@ -89,9 +112,37 @@ func valueOf(expr hcl.Expression, ctx *hcl.EvalContext) (v cty.Value) {
 	}()
 	v, diags := expr.Value(ctx)
 	if diags.HasErrors() {
-		return cty.DynamicVal
+		return cty.DynamicVal, false
 	}
-	return v
+	return v, true
+}
+
+// unknownResult stands for a function that reaches outside. Were it missing, try would take its fallback.
+var unknownResult = function.New(&function.Spec{
+	VarParam: &function.Parameter{Type: cty.DynamicPseudoType, AllowNull: true, AllowUnknown: true, AllowDynamicType: true, AllowMarked: true},
+	Type:     function.StaticReturnType(cty.DynamicPseudoType),
+	Impl:     func([]cty.Value, cty.Type) (cty.Value, error) { return cty.DynamicVal, nil },
+})
+
+// standIns returns unknownResult for each function in an expression that is not pure.
+func standIns(expr hcl.Expression) map[string]function.Function {
+	found := map[string]function.Function{}
+	native, ok := expr.(hclsyntax.Expression)
+	if !ok {
+		for _, template := range jsonTemplates(expr) {
+			maps.Copy(found, standIns(template))
+		}
+		return found
+	}
+	_ = hclsyntax.VisitAll(native, func(node hclsyntax.Node) hcl.Diagnostics {
+		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
+			if _, pure := funcs.Pure()[call.Name]; !pure {
+				found[call.Name] = unknownResult
+			}
+		}
+		return nil
+	})
+	return found
 }
 
 func markUnknowns(v cty.Value) cty.Value {
@@ -118,7 +169,9 @@ func (in *frame) context(expr hcl.Expression, names bound) *hcl.EvalContext {
 	}
 	variables["var"], variables["local"] = in.variables, cty.ObjectVal(locals)
 	maps.Copy(variables, names)
-	return &hcl.EvalContext{Variables: variables, Functions: funcs.Pure()}
+	ctx := (&hcl.EvalContext{Functions: funcs.Pure()}).NewChild()
+	ctx.Variables, ctx.Functions = variables, standIns(expr)
+	return ctx
 }
 
 // isSecret reports whether what a path selects holds a secret.
@@ -134,6 +187,9 @@ func (in *frame) isSecret(path hcl.Traversal, ctx *hcl.EvalContext) bool {
 		return v.ContainsMarked()
 	}
 	place, rest := in.placeOf(path)
+	if place != nil && place.Keys && len(rest) == 0 {
+		return true
+	}
 	for _, name := range rest {
 		place = place.At(name)
 	}
@@ -167,7 +223,7 @@ func (in *frame) placeOf(path hcl.Traversal) (place *secret.Place, rest []string
 	if child == nil { // a call whose module cannot be read may hand back whatever it got
 		return in.flow.places[address], names[length:]
 	}
-	outputs := &secret.Place{Members: map[string]*secret.Place{}}
+	outputs := &secret.Place{Members: map[string]*secret.Place{}, Keys: in.flow.places[address].Keys}
 	for name := range child.Outputs {
 		outputs.Members[name] = in.flow.places[address+".output."+name]
 	}

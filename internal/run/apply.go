@@ -87,7 +87,7 @@ func (r *Run) guardPlanned(planned Outcomes, reviews map[*Node]review.Stack, exc
 func (r *Run) guardReviews(reviews map[*Node]review.Stack) error {
 	return r.checkAll(func(n *Node) error {
 		if s := reviews[n]; s.Plan != nil && s.Progress.Phase != review.Applied {
-			return review.Protect(r.subject(n, true), s.Plan.Summary())
+			return review.Protect(r.subject(n, true), s.Changes)
 		}
 		return nil
 	})

@@ -71,9 +71,9 @@ func (l *Listing) eventText(text, name, address string) string {
 		name == "output" && places.hasSecretProvisioner(address):
 		return value.SensitiveText
 	case name == "resource" && address != "": // the end of the address
-		shown := l.m.Addresses(address)
-		if key := strings.LastIndex(shown, `["`+value.SensitiveText+`"]`); key >= 0 && strings.HasSuffix(shown, `"]`) && strings.Contains(text, `["`) {
-			return text[:strings.Index(text, `["`)] + shown[key:]
+		const masked = `["` + value.SensitiveText + `"]`
+		if block, _, keyed := strings.Cut(text, `["`); keyed && strings.HasSuffix(l.m.Addresses(address), masked) {
+			return block + masked
 		}
 	case name == "@message":
 		first, rest, _ := strings.Cut(text, "\n")

@@ -30,12 +30,12 @@ func (f File) Read() Places {
 	return stored.Places.With(nil)
 }
 
-// Write replaces the places that were read. With no secret in them, it removes the file.
-func (f File) Write(read, places Places) error {
+// Write replaces the places. With no secret in them, it removes the file.
+func (f File) Write(places Places) error {
 	if !places.HasSecret() {
 		return fsys.Remove(string(f))
 	}
-	if reflect.DeepEqual(read, places) {
+	if reflect.DeepEqual(f.Read(), places) {
 		return nil
 	}
 	data, err := json.Marshal(storedPlaces{Version: fileVersion, Places: places})

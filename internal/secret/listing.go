@@ -111,7 +111,7 @@ func (l *Listing) topLevel(in line) (shown string, recognised bool) {
 	}
 	if match := header.FindStringSubmatch(in.text); match != nil {
 		l.block, l.outputs = l.m.Places().Of(match[1]), false
-		l.words = choice(l.block.HasSecret())
+		l.words = l.m.Places().wordsIn(l.block)
 		return l.m.replace(l.m.Addresses(in.raw), noWords), true
 	}
 	name, start := in.name()
@@ -152,9 +152,17 @@ func (l *Listing) progress(in line) (shown string, recognised bool) {
 	case hasID && strings.HasPrefix(id, "id=") && place.At("id").level() == Secret:
 		said = step + " [id=" + value.SensitiveText + "]"
 	case hasID:
-		said = step + " [" + l.m.replace(id, choice(place.HasSecret()))
+		said = step + " [" + l.m.replace(id, l.m.Places().wordsIn(place))
 	}
 	return l.m.Addresses(in.with(match[6], said)), true
+}
+
+// wordsIn says whether a provider could echo, in a block, a secret that may be a common word.
+func (all Places) wordsIn(block *Place) choice {
+	if block.HasSecret() || all[Providers].HasSecret() {
+		return everySpelling
+	}
+	return noWords
 }
 
 func (all Places) hasSecretProvisioner(address string) bool {
@@ -191,6 +199,9 @@ func (l *Listing) inside(outer *nest, in line) string {
 // member masks a line whose value begins at start, and may go on below.
 func (l *Listing) member(in line, start int, place *Place) string {
 	l.open = append(l.open, nest{column: in.column, place: place, heredoc: heredocOf(in.text[start:])})
+	if key := in.text[:start]; strings.HasPrefix(key, `"`) && l.m.echoes(key) {
+		return in.with(0, l.m.replace(key, noWords)+withoutLiterals(in.text[start:]))
+	}
 	return l.value(in, start, place)
 }
 
@@ -200,10 +211,9 @@ func (l *Listing) value(in line, start int, place *Place) string {
 		return in.with(start, withoutLiterals(text))
 	case place.level() == Unsure:
 		return in.with(start, l.m.replace(text, l.words))
-	case in.marker == "-" || in.marker == "~": // the code tells nothing of a former value
-		return in.with(start, l.m.replace(text, noWords))
+	default: // the code tells nothing of a former value, and may be more than terrace can follow
+		return in.with(start, l.m.replace(text, onlyLong))
 	}
-	return in.raw
 }
 
 // heredocOf returns the word that ends the heredoc which a value opens, or "".

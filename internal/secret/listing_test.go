@@ -35,7 +35,7 @@ var listings = map[string]string{
         engine = "postgres"
       ~ port   = 1234 -> -5.5 # forces replacement =>       ~ port   = * -> * # forces replacement
       ~ user   = "former \" # one" -> (known after apply) =>       ~ user   = "*" -> (known after apply)
-      ~ notes  = "was long-secret" -> null =>       ~ notes  = "was *" -> null
+      ~ notes  = "was a-longer-secret" -> null =>       ~ notes  = "was *" -> null
       ~ tags   = {
           + "key"  = "UPPER" =>           + "key"  = "*"
           + "name" = "postgres"
@@ -73,6 +73,10 @@ Plan: 0 to add, 1 to change, 0 to destroy.`,
   # aws_vpc.main has changed
   ~ resource "aws_vpc" "main" {
       + name = "postgres"
+      + pool = "long-secret_pool"
+      + tags = {
+          + "long-secret" = 1 =>           + "*" = *
+        }
       + echo = "a long-secret" =>       + echo = "a *"
     }`,
 	"a block that is gone": `
@@ -88,6 +92,7 @@ Plan: 0 to add, 1 to change, 0 to destroy.`,
   # aws_user.each["a \"] b"] will be destroyed =>   # aws_user.each["*"] will be destroyed
   # (because key ["a \"] b"] is not in for_each map) =>   # (because key ["*"] is not in for_each map)
 aws_user.each["old"]: Destroying... [id=old] => aws_user.each["*"]: Destroying... [id=*]
+` + "\x1b[1m" + `aws_user.each["k"]: Creating... => ` + "\x1b[1m" + `aws_user.each["*"]: Creating...
 aws_vpc.main["open"]: Creation complete after 0s [id=postgres]`,
 	"progress": `
 aws_db.postgres: Refreshing state... [id=postgres] => aws_db.postgres: Refreshing state... [id=*]
@@ -117,7 +122,7 @@ EOT`,
 
 func sampleMasker() *Masker {
 	m := &Masker{}
-	m.Add(value.Strings([]string{"postgres", "long-secret"}).Mark(value.Sensitive))
+	m.Add(value.Strings([]string{"postgres", "long-secret", "a-longer-secret"}).Mark(value.Sensitive))
 	m.AddPlaces(samplePlaces())
 	return m
 }
@@ -169,10 +174,10 @@ func TestMark(t *testing.T) {
 
 func TestPlacesAreKeptWhileTheyHoldASecret(t *testing.T) {
 	file := File(filepath.Join(t.TempDir(), "secrets", "a.json"))
-	if err := file.Write(nil, samplePlaces()); err != nil || !reflect.DeepEqual(file.Read(), samplePlaces().With(nil)) {
+	if err := file.Write(samplePlaces()); err != nil || !reflect.DeepEqual(file.Read(), samplePlaces().With(nil)) {
 		t.Errorf("got %v, %v", file.Read(), err)
 	}
-	if err := file.Write(file.Read(), Places{"aws_vpc.main": unsure}); err != nil || file.Read() != nil {
+	if err := file.Write(Places{"aws_vpc.main": unsure}); err != nil || file.Read() != nil {
 		t.Errorf("got %v, %v", file.Read(), err)
 	}
 }

@@ -143,6 +143,17 @@ func (p *Place) Join(other *Place) {
 // for each call. nil means that no secret goes into the module.
 type Places map[string]*Place
 
+// Providers is the entry for the settings of all provider blocks.
+const Providers = "provider"
+
+// Moved returns the place that an instance has brought along from its former address, if that is known.
+func (all Places) Moved(from, to string) Places {
+	if place, known := all[instanceKey.ReplaceAllString(from, "")]; known {
+		return Places{instanceKey.ReplaceAllString(to, ""): place}
+	}
+	return nil
+}
+
 // Entry returns the place at an address without keys, to be added to.
 func (all Places) Entry(address string) *Place {
 	if all[address] == nil {
@@ -201,7 +212,7 @@ const (
 
 var (
 	instanceKey = regexp.MustCompile(keySyntax)
-	anyAddress  = regexp.MustCompile(addressSyntax)
+	anyAddress  = regexp.MustCompile(colour.String() + "|" + addressSyntax) // a colour ends in a letter
 )
 
 func (all Places) withoutSecretKeys(address string) string {

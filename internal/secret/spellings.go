@@ -21,6 +21,8 @@ const (
 	shortest = 5
 	// Letters alone, or digits alone, may be a common word or number up to this length.
 	longestWord = 15
+	// A distinct form of this length is no part of a name either.
+	long = 12
 	// startLength is how many bytes of a form are looked up at each place in a text. No form is shorter.
 	startLength = 3
 )
@@ -36,11 +38,14 @@ const (
 )
 
 // A choice says which forms count.
-type choice bool
+type choice int
 
 const (
-	everySpelling choice = true
-	noWords       choice = false
+	// onlyLong takes the forms that no one would write by chance.
+	onlyLong choice = iota
+	// noWords adds the shorter distinct ones, where they stand alone.
+	noWords
+	everySpelling
 )
 
 // spellings finds secrets in text, in a time that grows with the text and not with their number.
@@ -156,8 +161,10 @@ func (s *spellings) at(text string, place span, which choice) (span, bool) {
 		return place, false
 	}
 	switch kind, known := s.forms[text[place.start:place.end]]; {
-	case !known || (kind != distinct && which == noWords):
+	case !known || (kind != distinct && which != everySpelling):
 		return place, false
+	case which != everySpelling && place.end-place.start < long:
+		return place, which == noWords && standsAlone(text, place) && !isName(text, place)
 	case kind == word:
 		return place, standsAlone(text, place) && !isName(text, place)
 	case kind == quoted:
@@ -198,7 +205,7 @@ func standsAlone(text string, at span) bool {
 var (
 	identifier = regexp.MustCompile(`^[\w-]+$`)
 	// beforeName matches what comes before a name in an address, or before a label of a block.
-	beforeName = regexp.MustCompile(`(?:\b(?:module|var|local|data|output|[a-z][a-z\d]*_\w+)\.|\b(?:resource|data|module|variable|output) "(?:[\w-]+" ")?)[\w-]*$`)
+	beforeName = regexp.MustCompile(`(?:(?:\b(?:var|local|data|output)|module|[a-z]_\w+)\.|\b(?:resource|data|module|variable|output) "(?:[\w-]+" ")?)[\w-]*$`)
 )
 
 // isName reports whether what spells a secret is a part of the name of something in the code.

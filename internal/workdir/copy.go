@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/module"
@@ -26,8 +27,9 @@ type Copy struct {
 	// synced is set once the copy has been brought up to date. What changes in it later is the holder's work.
 	synced bool
 	// With no source, content is what the copy was last made to hold, and around what then lay outside the module.
-	content content
-	around  Snapshot
+	content  content
+	around   Snapshot
+	aroundAt time.Time
 	// Lent is set if it is held by the terrace in whose hook this one runs.
 	Lent bool
 }
@@ -181,7 +183,7 @@ func (c *Copy) Sync(u *Update) error {
 	c.synced = true
 	err := errors.Join(c.renew(u.content, u.stale), os.MkdirAll(c.Dir(), 0o755))
 	if c.Root == "" {
-		c.content, c.around = u.content, c.scan(c.moduleDir())
+		c.content, c.around, c.aroundAt = u.content, c.scan(c.moduleDir()), time.Now()
 	}
 	return err
 }

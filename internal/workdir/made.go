@@ -18,7 +18,7 @@ type Made struct {
 	Files []File
 	// Elsewhere has the digests of those outside the working copy, by the paths that the plan has.
 	Elsewhere map[string]string
-	// Incomplete is set if there were too many to take along.
+	// Incomplete is set if not all could be taken along.
 	Incomplete bool
 }
 
@@ -40,6 +40,27 @@ var ErrTooMuch = errors.New("the plan made too much to take along")
 // Snapshot notes what the copy holds now.
 func (c *Copy) Snapshot() Snapshot { return c.scan("") }
 
+// HooksWrote reports whether hooks have written a file since a snapshot, or did so in an earlier plan,
+// that is not among those taken along. Such a file may hold credentials, so it stays where it is.
+func (c *Copy) HooksWrote(before, after Snapshot, taken []File, env process.Env) (bool, error) {
+	names := slices.DeleteFunc(slices.Concat(after.since(before), recall[[]string](c.Spec, hooksMadeRecord)), func(name string) bool {
+		return !c.isMade(after, name, env)
+	})
+	if slices.Sort(names); len(names) == 0 {
+		return false, nil
+	}
+	isTaken := map[string]bool{}
+	for _, file := range taken {
+		isTaken[file.Path] = true
+	}
+	left := slices.ContainsFunc(names, func(name string) bool { return !isTaken[fsys.Rel(c.moduleDir(), name)] })
+	return left, save(c.Spec, hooksMadeRecord, slices.Compact(names))
+}
+
+func (c *Copy) isMade(now Snapshot, name string, env process.Env) bool {
+	return now[name] != "" && now[name] != folderStamp && !c.files[name].isLink() && !c.isEngines(name, env)
+}
+
 // Written returns what has been written since a snapshot. A tool need not write what it finds done, so it
 // adds what earlier calls have found, and those of the named paths that are no part of the mirror.
 func (c *Copy) Written(before Snapshot, named []string, env process.Env) (files []File, err error) {
@@ -50,9 +71,7 @@ func (c *Copy) Written(before Snapshot, named []string, env process.Env) (files 
 			names = append(names, name)
 		}
 	}
-	names = slices.DeleteFunc(names, func(name string) bool {
-		return now[name] == "" || now[name] == folderStamp || c.files[name].isLink() || c.isEngines(name, env)
-	})
+	names = slices.DeleteFunc(names, func(name string) bool { return !c.isMade(now, name, env) })
 	slices.Sort(names)
 	names = slices.Compact(names)
 	size := int64(0)

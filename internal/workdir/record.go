@@ -11,13 +11,14 @@ import (
 // A working copy remembers its files, its last init and hooks, where the engine ran, and what its runs
 // have written. It works without any of that.
 const (
-	recordVersion = 1
-	filesRecord   = "files.json"
-	initRecord    = "init.json"
-	dirRecord     = "dir.json"
-	sentRecord    = "sent.json"
-	madeRecord    = "made.json"
-	hooksRecord   = "hooks.json"
+	recordVersion   = 1
+	filesRecord     = "files.json"
+	initRecord      = "init.json"
+	dirRecord       = "dir.json"
+	sentRecord      = "sent.json"
+	madeRecord      = "made.json"
+	hooksMadeRecord = "hooks-made.json"
+	hooksRecord     = "hooks.json"
 )
 
 // Init describes the last init that succeeded.
