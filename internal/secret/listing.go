@@ -174,6 +174,8 @@ const forcesReplacement = "# forces replacement"
 // inside masks a line within a nest.
 func (l *Listing) inside(outer *nest, in line) string {
 	switch name, start := in.name(); {
+	case in.text == "" && outer.heredoc == "" && !outer.hidden:
+		return in.raw
 	case outer.place.level() == Secret && !outer.body: // its keys and its size are secrets too
 		first, note := !outer.hidden, ""
 		if outer.heredoc == "" && strings.HasSuffix(in.text, forcesReplacement) {
@@ -185,7 +187,7 @@ func (l *Listing) inside(outer *nest, in line) string {
 		return strings.Repeat(" ", max(in.column, outer.column)) + value.SensitiveText + note + "\n"
 	case outer.heredoc != "":
 		return l.value(in, 0, outer.place)
-	case in.text == "" || in.text[0] == '#':
+	case strings.HasPrefix(in.text, "#"):
 		return in.raw
 	case start > 0:
 		return l.member(in, start, outer.place.At(name))

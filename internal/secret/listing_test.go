@@ -41,6 +41,7 @@ var listings = map[string]string{
           + "name" = "postgres"
         }
         # (2 unchanged attributes hidden)
+      + script = "x" =>       + script = "*"
 
       + disk {
           + key  = true =>           + key  = *
