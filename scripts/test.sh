@@ -14,7 +14,7 @@
 # bundles and applies in rounds.
 concurrent='
   ./graph ./orchestrator
-  ./internal/capacity ./internal/cloud ./internal/config ./internal/drift ./internal/engine
+  ./internal/broker ./internal/capacity ./internal/cloud ./internal/config ./internal/drift ./internal/engine
   ./internal/job ./internal/journal ./internal/memo ./internal/module ./internal/policy
   ./internal/process ./internal/providers ./internal/review ./internal/run ./internal/source
   ./internal/state ./internal/tree ./internal/view

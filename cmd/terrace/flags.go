@@ -88,6 +88,9 @@ func (a *app) loadFlags(f *pflag.FlagSet) {
 		f.StringVar(&s.ProviderCacheDir, "provider-cache-dir", "", "keep providers in this `folder`")
 		f.BoolVar(&s.NoProviderCache, "no-auto-provider-cache-dir", false, "share no providers among stacks")
 	})
+	fromEnv(f, "TERRACE_", func(f *pflag.FlagSet) {
+		f.BoolVar(&s.NoProviderBroker, "no-provider-broker", false, "have the engine start and check every provider itself, which is slower")
+	})
 }
 
 // selectFlags choose among many stacks.

@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"internal/workdir"},
 	{"internal/config"},
 	{"internal/state", "internal/source", "internal/providers"},
-	{"internal/engine"},
+	{"internal/engine", "internal/broker"},
 	{"internal/plan", "internal/module", "internal/cloud", "internal/git", "internal/diag", "internal/capacity"},
 	{"internal/funcs", "internal/process", "internal/secret"},
 	{"internal/value", "internal/fsys", "internal/lists", "internal/memo", "internal/suggest"},

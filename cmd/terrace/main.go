@@ -10,11 +10,13 @@ import (
 	"runtime/debug"
 
 	"github.com/terrace-iac/terrace/internal/api"
+	"github.com/terrace-iac/terrace/internal/broker"
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/orchestrator"
 )
 
 func main() {
+	broker.Main()
 	collectAt(200) // loading a tree makes much garbage, and keeps little
 	a := newApp(process.Environ())
 	ctx, stop := process.OnSignals(context.Background(), a.interrupted)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/terrace-iac/terrace/internal/broker"
 	"github.com/terrace-iac/terrace/internal/plan"
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/state"
@@ -23,7 +24,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"terrace": main})
+	testscript.Main(m, map[string]func(){"terrace": main, broker.HelperName: main})
 }
 
 // engineStories are the stories that depend on what an engine writes, prints or does.

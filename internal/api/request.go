@@ -103,6 +103,8 @@ type Settings struct {
 	// ProviderCacheDir replaces the folder in the user's cache, and NoProviderCache uses none.
 	ProviderCacheDir string
 	NoProviderCache  bool
+	// NoProviderBroker has the engine start and check every provider itself, which is slower.
+	NoProviderBroker bool
 	// NoAutoInit never runs init unasked, and NoAutoRetry never runs a command again.
 	NoAutoInit  bool
 	NoAutoRetry bool

@@ -25,6 +25,7 @@ type Engine struct {
 
 	slots    *semaphore.Weighted
 	versions memo.Map[string, string]
+	bare     memo.Map[struct{}, bool]
 }
 
 func quiet(env process.Env) process.Env { return env.With(process.Env{"CHECKPOINT_DISABLE": "1"}) }

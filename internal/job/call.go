@@ -13,6 +13,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/process"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/workdir"
 )
 
@@ -26,6 +27,10 @@ type call struct {
 	assigned []string
 	// hold, if set, takes stdout instead of the user.
 	hold io.Writer
+	// state, if set, is the one that the engine is about to find.
+	state *state.State
+	// bare keeps the broker out of it.
+	bare bool
 }
 
 // fullArgs returns the command line with the flags that the engine adds from the environment.
@@ -47,10 +52,9 @@ func (j *Job) prepare(ctx context.Context, args engine.Args) (*call, error) {
 		return nil, err
 	}
 	c := &call{args: j.findFiles(j.WithExtraArgs(args))}
-	if c.module, err = j.r.Modules.Load(j.copy.Dir(), j.Engine.Tofu); err != nil { // a hook may have added to it
-		return nil, fmt.Errorf("in the working copy: %w", err)
+	if c.module, err = j.loadModule(env); err != nil {
+		return nil, err
 	}
-	c.module.DataDir = j.Spec.DataDir(env)
 	c.assigned = append(j.copy.Assigned(), workdir.AssignedBy(c.args, env, j.copy.Dir())...)
 	c.inputs = workdir.RouteInputs(j.Config, c.module, c.assigned)
 	c.env = c.inputs.Env.With(env)
@@ -63,6 +67,16 @@ func (j *Job) prepare(ctx context.Context, args engine.Args) (*call, error) {
 		c.keepForSavedPlan()
 	}
 	return c, nil
+}
+
+// loadModule reads the working copy as it is now: a hook may have added to it.
+func (j *Job) loadModule(env process.Env) (*module.Module, error) {
+	m, err := j.r.Modules.Load(j.copy.Dir(), j.Engine.Tofu)
+	if err != nil {
+		return nil, fmt.Errorf("in the working copy: %w", err)
+	}
+	m.DataDir = j.Spec.DataDir(env)
+	return m, nil
 }
 
 // keepForSavedPlan takes away the variables whose values a saved plan has: it refuses new ones.

@@ -170,7 +170,9 @@ func (j *Job) invokeInit(ctx context.Context, c *call, byHand []string) error {
 	if all.Value("lockfile") != "readonly" && j.r.Modules.NeedsProviders(c.module) {
 		key = value.Digest(j.Engine.Path, j.r.Modules.ProviderDigest(c.module))
 	}
-	err := j.r.providers.Init(ctx, providers.Request{Dir: j.copy.Dir(), Env: c.env, Tofu: j.Engine.Tofu, Key: key, Upgrade: all.Has("upgrade")}, run)
+	err := j.r.providers.Init(ctx, providers.Request{
+		Dir: j.copy.Dir(), Env: c.env, Tofu: j.Engine.Tofu, Key: key, Upgrade: all.Has("upgrade"), Accepts: brokering{j, c}.accepts(),
+	}, run)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/terrace-iac/terrace/internal/api"
+	"github.com/terrace-iac/terrace/internal/broker"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/plan"
@@ -92,9 +93,22 @@ func (j *Job) follow(ctx context.Context, c *call, command process.Command) erro
 	if live {
 		command.Stderr = io.MultiWriter(&stderr, stderrLines)
 	}
-	err := failure(c.fullArgs(), j.Engine.Run(ctx, command, j.copy.Base()), live)
+	brokered := command
+	var session *broker.Session
+	brokered.Env, session = brokering{j, c}.start(ctx, command.Env)
+	err := failure(c.fullArgs(), j.Engine.Run(ctx, brokered, j.copy.Base()), live)
+	report := session.Close(complaints(c.fullArgs(), err, stdout.String(), stderr.String()))
+	if err != nil {
+		_, _ = io.WriteString(command.Stderr, report.Crashes)
+	}
 	stdoutLines.flush()
 	stderrLines.flush()
+	if report.Incomplete && ctx.Err() == nil { // someone else has added to the state, say
+		j.say(api.Notice, "The engine needs more of a provider's schema than the broker gave it, and runs again without the broker.")
+		again := *c
+		again.bare = true
+		return j.follow(ctx, &again, command)
+	}
 	if data.Len() > 0 {
 		j.say(api.Data, data.String())
 	}
@@ -116,6 +130,17 @@ func (j *Job) follow(ctx context.Context, c *call, command process.Command) erro
 		return errors.Join(j.rescueState(j.copy.Dir(), stderr.String()+"\n"+stream.String()), err)
 	}
 	return err
+}
+
+// complaints returns where a command that failed has said why.
+func complaints(args engine.Args, err error, stdout, stderr string) string {
+	switch _, failed := errors.AsType[*engine.Failure](err); {
+	case !failed:
+		return ""
+	case args.Has("json"):
+		return stdout + stderr
+	}
+	return stderr
 }
 
 // errChanges is the engine's exit status 2 under -detailed-exitcode.

@@ -89,6 +89,9 @@ func (j *Job) makePlan(ctx context.Context, args engine.Args, opts PlanOptions, 
 	if err != nil {
 		return nil, err
 	}
+	if opts.State {
+		c.state = j.Report.Before
+	}
 	previews := len(c.inputs.Unknown) > 0
 	if previews && len(j.Missing) > 0 {
 		return nil, j.r.NotApplied(j.Config)

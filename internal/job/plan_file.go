@@ -13,6 +13,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/plan"
+	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/workdir"
 )
@@ -119,9 +120,15 @@ func (j *Job) showPlan(ctx context.Context, file string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	m, err := j.loadModule(env)
+	if err != nil {
+		return nil, err
+	}
 	defer j.r.RenewCredentials(j.Dir)
 	j.say(api.StackStep, "show")
-	return j.Engine.ShowPlan(ctx, j.copy.Dir(), env, file)
+	return brokering{j, &call{args: engine.Args{"show", "-json", file}, env: env, module: m}}.print(ctx, func(env process.Env) ([]byte, error) {
+		return j.Engine.ShowPlan(ctx, j.copy.Dir(), env, file)
+	})
 }
 
 // readNamed reads the plan file that an apply names. If it cannot, and nothing needs it, the result

@@ -204,7 +204,13 @@ func (j *Job) readDirectly(ctx context.Context) (*state.State, error) {
 func (j *Job) engineStore(ctx context.Context) (state.EngineStore, error) {
 	defer j.r.RenewCredentials(j.Dir)
 	env, err := j.readEnv(ctx, "init", "apply", "output")
-	return state.EngineStore{Engine: j.Engine, Dir: j.copy.Dir(), Env: env, Type: j.State.Type, File: j.State.File}, err
+	if err != nil {
+		return state.EngineStore{}, err
+	}
+	if m, err := j.loadModule(env); err == nil { // else the engine says what is wrong, if it minds
+		env = brokering{j, &call{args: engine.Args{"state", "pull"}, env: env, module: m}}.unchecked(env)
+	}
+	return state.EngineStore{Engine: j.Engine, Dir: j.copy.Dir(), Env: env, Type: j.State.Type, File: j.State.File}, nil
 }
 
 // pullState asks the engine for the state at an address, or for nil for the selected one.

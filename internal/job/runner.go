@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/terrace-iac/terrace/internal/broker"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/git"
 	"github.com/terrace-iac/terrace/internal/memo"
@@ -23,6 +24,10 @@ type Runner struct {
 	*stack.Locator
 	copies    Copies
 	providers *providers.Cache // nil for none
+	// packages is providers, or else one that keeps nothing beyond the run.
+	packages  *providers.Cache
+	broker    broker.Broker
+	schemaDir string
 
 	// states holds a stack's state until a job of that stack may have changed it, or until ForgetStates.
 	states memo.Map[stateKey, *state.State]
@@ -57,9 +62,14 @@ const (
 // NewRunner touches nothing yet.
 func NewRunner(l *stack.Locator, copies Copies) *Runner {
 	r := &Runner{Locator: l, copies: copies, lastRun: map[string]*stack.Located{}, upToDate: map[string]bool{}, traced: map[string]bool{}}
-	if cache, err := os.UserCacheDir(); !l.NoProviderCache && (err == nil || l.ProviderCacheDir != "") {
+	cache, err := os.UserCacheDir()
+	if !l.NoProviderCache && (err == nil || l.ProviderCacheDir != "") {
 		dir := cmp.Or(l.ProviderCacheDir, filepath.Join(cache, "terrace", "providers"))
 		r.providers = &providers.Cache{Dir: fsys.Abs(l.Dir, dir)}
 	}
+	if !l.NoProviderCache && err == nil {
+		r.schemaDir = filepath.Join(cache, "terrace", "schemas")
+	}
+	r.packages = cmp.Or(r.providers, &providers.Cache{})
 	return r
 }

@@ -29,6 +29,8 @@ type Module struct {
 	Backend   *Backend // nil if there is none
 	Calls     []Call
 	Encrypted bool // has an OpenTofu encryption block
+	// StateInProvider is set for Terraform's state_store block, by which a provider keeps the state.
+	StateInProvider bool
 
 	// DataDir is where init keeps modules, counted from Dir. It is ".terraform" after loading;
 	// a caller whose engine runs with TF_DATA_DIR sets it.
@@ -119,6 +121,8 @@ func (m *Module) addSettings(terraform *block) {
 		switch b.kind {
 		case "backend", "cloud":
 			m.backend = b
+		case "state_store":
+			m.StateInProvider = true
 		case "encryption":
 			m.encryption = append(m.encryption, b)
 		case "required_providers":

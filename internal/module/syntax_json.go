@@ -20,7 +20,7 @@ var jsonBlocks = map[string]map[string]int{
 		"variable": 1, "output": 1, "module": 1, "provider": 1, "check": 1, "run": 1,
 		"terraform": 0, "locals": 0, "import": 0, "removed": 0,
 	},
-	"terraform": {"backend": 1, "cloud": 0, "required_providers": 0, "encryption": 0},
+	"terraform": {"backend": 1, "state_store": 1, "cloud": 0, "required_providers": 0, "encryption": 0},
 	"cloud":     {"workspaces": 0},
 	"variable":  {"validation": 0},
 	"resource":  {"lifecycle": 0},

@@ -67,6 +67,18 @@ func Lingering(spoolDir string) (bool, error) {
 	return !locked, err
 }
 
+// AwaitLingering waits until the child that is at work in spoolDir now has ended, if there is one.
+func AwaitLingering(spoolDir string) {
+	file, err := os.Open(filepath.Join(spoolDir, spoolFile))
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	for locked, err := tryLock(file); !locked && err == nil; locked, err = tryLock(file) {
+		time.Sleep(followInterval)
+	}
+}
+
 func follow(done <-chan struct{}, spools ...*spool) {
 	buf := make([]byte, 32<<10)
 	tick := time.NewTicker(followInterval)

@@ -7,15 +7,22 @@
 //
 // That alone makes it safe. The turns that inits take, and the lock files that they borrow from
 // each other, only save downloads.
+//
+// A large package that is linked and matches the lock file is hidden from init, which would only hash
+// it again. Cache.Installed makes the same check for the commands that follow.
 package providers
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/terrace-iac/terrace/internal/broker"
+	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/memo"
 	"github.com/terrace-iac/terrace/internal/process"
 )
@@ -23,13 +30,14 @@ import (
 // Cache is a store of provider packages. It is safe for concurrent use, also across processes.
 // Make one for each run: it remembers which versions were the newest.
 type Cache struct {
-	// Dir holds the store. If it is empty or cannot be written, each stack keeps its own packages.
+	// Dir holds the store, and is absolute. If it is empty or cannot be written, each stack keeps its own packages.
 	Dir string
 
 	resolved resolvedLocks
 	queues   memo.Map[string, *queue]
 	hashes   memo.Map[string, string]
-	audits   memo.Map[string, bool] // by package folder: whether it was found damaged
+	mirrored memo.Map[string, *memo.Map[string, string]] // by settings.origin
+	audits   memo.Map[string, bool]                      // by package folder: whether it was found damaged
 }
 
 // Request describes one init.
@@ -42,6 +50,9 @@ type Request struct {
 	// empty under -lockfile=readonly, and for a module that needs no provider.
 	Key     string
 	Upgrade bool // init -upgrade
+	// Accepts reports, once init has installed the modules, whether they allow a version of a provider.
+	// If it is nil, no package is hidden from init.
+	Accepts func(address, version string) bool
 }
 
 // Init calls run, which runs the engine's init in r.Dir with the given environment, such that each
@@ -66,11 +77,21 @@ func (c *Cache) Init(ctx context.Context, r Request, run func(env process.Env) e
 		return err
 	}
 	start := j.startingLock()
-	links, err := j.attempt(ctx, start)
-	if err != nil && ctx.Err() == nil && (j.foundDamage(links) || start.text != j.own.text) {
-		_, err = j.attempt(ctx, j.own)
+	links, err := j.attempt(ctx, start, j.hides())
+	if err != nil && ctx.Err() == nil && (errors.Is(err, errNotAccepted) || j.foundDamage(links) || start.text != j.own.text) {
+		_, err = j.attempt(ctx, j.own, false)
 	}
 	return err
+}
+
+// errNotAccepted is for the engine to put into words.
+var errNotAccepted = errors.New("the modules do not allow a version that the lock file pins")
+
+func (c *Cache) home() string {
+	if c.Dir == "" {
+		return ""
+	}
+	return filepath.Join(c.Dir, layoutVersion)
 }
 
 // job is one call of Init.
@@ -97,11 +118,11 @@ func (c *Cache) newJob(r Request, run func(env process.Env) error) (j *job, err 
 		return nil, err
 	}
 	j = &job{Request: r, cache: c, run: run, settings: readSettings(r), copy: newWorkingCopy(r)}
-	j.store = store{users: j.settings.cacheDir, hashes: &c.hashes}
-	if c.Dir != "" {
-		if j.store.home, err = filepath.Abs(filepath.Join(c.Dir, layoutVersion)); err != nil {
-			return nil, err
-		}
+	j.store = store{home: c.home(), users: j.settings.cacheDir, hashes: &c.hashes}
+	if j.hides() {
+		j.store.mirrored, _ = c.mirrored.Get(j.settings.origin, func() (*memo.Map[string, string], error) {
+			return &memo.Map[string, string]{}, nil
+		})
 	}
 	if j.own, err = readLock(j.copy.lockPath); err != nil {
 		return nil, err
@@ -109,6 +130,9 @@ func (c *Cache) newJob(r Request, run func(env process.Env) error) (j *job, err 
 	j.question = digest(j.settings.origin, r.Key, fmt.Sprint(r.Upgrade), j.own.text)
 	return j, nil
 }
+
+// hides reports whether packages may be hidden from this init.
+func (j *job) hides() bool { return j.Accepts != nil && !j.Upgrade && !j.settings.overrides }
 
 // startingLock returns the stack's lock file with what earlier inits have shown that the engine
 // would make of it. Without a hash in the lock file, an engine uses no package that it already has.
@@ -120,7 +144,7 @@ func (j *job) startingLock() lockFile {
 }
 
 // attempt runs init from the lock file start. It returns the stored packages that it offered.
-func (j *job) attempt(ctx context.Context, start lockFile) (links []stored, err error) {
+func (j *job) attempt(ctx context.Context, start lockFile, hide bool) (links []stored, err error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -137,7 +161,14 @@ func (j *job) attempt(ctx context.Context, start lockFile) (links []stored, err 
 			return nil, err
 		}
 	}
-	failure := j.run(env)
+	var hidden []Package
+	if hide {
+		hidden = j.copy.installed(start, j.store, OnlyLarge)
+	}
+	failure := j.run(broker.Unchecked(env, lists.Map(hidden, func(p Package) string { return p.Address })))
+	if failure == nil && slices.ContainsFunc(hidden, func(p Package) bool { return !j.Accepts(p.Address, p.Version) }) {
+		failure = errNotAccepted
+	}
 	end, err := j.collect(ctx, links)
 	// Pins for another stack's state may have been all that the borrowed file held.
 	if borrowed && (failure != nil || len(end.pins)+len(j.own.pins) == 0) {
@@ -181,7 +212,11 @@ func (j *job) collect(ctx context.Context, links []stored) (lockFile, error) {
 	for _, p := range end.pins {
 		for _, pkg := range p.under(j.copy.packages) {
 			offered := slices.ContainsFunc(links, func(link stored) bool { return link.name == pkg.name })
-			if ctx.Err() != nil || offered || isLink(pkg.dir) {
+			if ctx.Err() != nil || offered {
+				continue
+			}
+			if isLink(pkg.dir) {
+				j.noteMirrored(pkg)
 				continue
 			}
 			if err := j.store.adopt(ctx, p, pkg); err != nil {
@@ -190,6 +225,14 @@ func (j *job) collect(ctx context.Context, links []stored) (lockFile, error) {
 		}
 	}
 	return end, nil
+}
+
+// noteMirrored lets later inits link a package as this one has, and so be spared its hash.
+func (j *job) noteMirrored(pkg stored) {
+	target, err := os.Readlink(pkg.dir)
+	if err == nil && j.store.mirrored != nil && filepath.IsAbs(target) && !fsys.Inside(j.Dir, target) && !j.store.holds(pkg.dir) && isLarge(target) {
+		_, _ = j.store.mirrored.Get(pkg.name, func() (string, error) { return target, nil })
+	}
 }
 
 // foundDamage reads the packages of a failed init in full, once for each run, for damage that

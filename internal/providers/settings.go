@@ -1,9 +1,11 @@
 package providers
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	hcl1 "github.com/hashicorp/hcl"
 
@@ -16,6 +18,7 @@ import (
 type settings struct {
 	cacheDir     string // absolute, or empty
 	mayBreakLock bool   // use cached packages that no lock file pins
+	overrides    bool   // dev_overrides may put other programs in the place of packages
 	origin       string // equal for inits that get their packages from the same places
 }
 
@@ -30,13 +33,18 @@ func readSettings(r Request) settings {
 			CacheDir string `hcl:"plugin_cache_dir"`
 			MayBreak bool   `hcl:"plugin_cache_may_break_dependency_lock_file"`
 		}
-		if text, err := os.ReadFile(path); err == nil && hcl1.Unmarshal(text, &file) == nil {
+		text, err := os.ReadFile(path)
+		s.overrides = s.overrides || bytes.Contains(text, []byte("dev_overrides"))
+		if err == nil && hcl1.Unmarshal(text, &file) == nil {
 			s.cacheDir = cmp.Or(s.cacheDir, os.Expand(file.CacheDir, func(name string) string { return r.Env[name] }))
 			s.mayBreakLock = s.mayBreakLock || file.MayBreak
 		}
 	}
 	if s.cacheDir != "" {
 		s.cacheDir = fsys.Abs(r.Dir, s.cacheDir)
+	}
+	if own := filepath.Join(r.Dir, "terraform.d", "plugins"); fsys.Exists(own) { // a mirror that the engine finds by itself
+		files = append(files, own)
 	}
 	s.origin = digest(append(files, fmt.Sprint(r.Tofu, s.mayBreakLock), r.Env["TF_CLI_ARGS"], r.Env["TF_CLI_ARGS_init"])...)
 	return s

@@ -2,15 +2,9 @@ package providers
 
 import (
 	"context"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strings"
-
-	"golang.org/x/mod/sumdb/dirhash"
 
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/memo"
@@ -28,6 +22,9 @@ type store struct {
 	users string // the user's plugin cache, which if set holds the packages
 
 	hashes *memo.Map[string, string] // by folder and appearance
+	// mirrored has the large packages that the engine has linked from an unpacked mirror in this run, by
+	// their names. They count as stored. It may be nil.
+	mirrored *memo.Map[string, string]
 }
 
 // root returns the folder, in the engine's layout, for packages with this hash.
@@ -40,6 +37,11 @@ func (s store) root(hash string) string {
 
 // find returns the intact packages that p allows, for any platform: the engine's may not be ours.
 func (s store) find(p pin) (found []stored) {
+	if s.mirrored != nil {
+		if dir, ok := s.mirrored.Peek(p.ownPlatform()); ok && slices.Contains(p.hashes, s.hash(dir)) {
+			return []stored{{name: p.ownPlatform(), dir: dir, hash: s.hash(dir)}}
+		}
+	}
 	for _, hash := range p.hashes {
 		if s.root(hash) == "" {
 			break
@@ -59,75 +61,6 @@ func (s store) has(p pin) bool { return len(s.find(p)) > 0 }
 func (s store) holds(link string) bool {
 	target, _ := os.Readlink(link)
 	return s.home != "" && fsys.Inside(s.home, target) || s.users != "" && fsys.Inside(s.users, target)
-}
-
-// hash returns the hash by which lock files know a package, or "" if it is unusable. It reads the
-// files only if they do not look as they did the last time.
-func (s store) hash(dir string) string {
-	stamp := appearance(dir)
-	if stamp == "" {
-		return ""
-	}
-	hash, _ := s.hashes.Get(dir+stamp, func() (string, error) {
-		if s.home != "" {
-			record, _ := os.ReadFile(s.recordPath(dir))
-			if hash, ok := strings.CutPrefix(string(record), stamp); ok {
-				return hash, nil
-			}
-		}
-		hash := readHash(dir)
-		s.record(dir, stamp, hash)
-		return hash, nil
-	})
-	return hash
-}
-
-// audit reads a package in full, and reports whether it is not what it was taken for.
-func (s store) audit(pkg stored) (damaged bool) {
-	stamp, hash := appearance(pkg.dir), readHash(pkg.dir)
-	s.record(pkg.dir, stamp, hash)
-	s.hashes.Forget(pkg.dir + stamp)
-	return hash != pkg.hash
-}
-
-func (s store) record(dir, stamp, hash string) {
-	if s.home != "" {
-		_ = fsys.Replace(s.recordPath(dir), []byte(stamp+hash), 0o644)
-	}
-}
-
-func (s store) recordPath(dir string) string { return filepath.Join(s.home, "hashes", digest(dir)) }
-
-func readHash(dir string) string {
-	resolved, err := filepath.EvalSymlinks(dir)
-	if err != nil {
-		return ""
-	}
-	hash, _ := dirhash.HashDir(resolved, "", dirhash.Hash1)
-	return hash
-}
-
-// appearance digests the names, sizes and times of a package's files. It is "" if there is no
-// program to run, which a package's hash does not show.
-func appearance(dir string) string {
-	var facts []string
-	runnable := false
-	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		info, err := os.Stat(filepath.Join(dir, name))
-		if err != nil {
-			return err
-		}
-		facts = append(facts, fmt.Sprint(name, " ", info.Size(), info.ModTime().UnixNano()))
-		runnable = runnable || strings.HasPrefix(name, "terraform-provider-") && (info.Mode()&0o111 != 0 || runtime.GOOS == "windows")
-		return nil
-	})
-	if err != nil || !runnable {
-		return ""
-	}
-	return digest(facts...)
 }
 
 // adopt replaces a working copy's package by a link to the store. A package that p does not vouch
@@ -174,9 +107,7 @@ func (s store) put(ctx context.Context, dir, target, hash string) bool {
 	defer sweep()
 	_ = os.Rename(target, beside("old"))
 	move := func(from string) bool {
-		stamp := appearance(from)
-		s.record(target, stamp, hash)
-		s.hashes.Forget(target + stamp)
+		s.correct(target, appearance(from), hash)
 		return os.Rename(from, target) == nil
 	}
 	// A rename cannot cross file systems.

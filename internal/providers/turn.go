@@ -150,10 +150,11 @@ func (j *job) endTurns() {
 	}
 }
 
-// onlyLinked reports whether the engine took a provider from an unpacked mirror.
+// onlyLinked reports whether the engine took a provider from an unpacked mirror, at a cost that is not
+// worth waiting to be spared.
 func (j *job) onlyLinked(p pin) bool {
 	return slices.ContainsFunc(p.under(j.copy.packages), func(pkg stored) bool {
-		return isLink(pkg.dir) && !j.store.holds(pkg.dir)
+		return isLink(pkg.dir) && !j.store.holds(pkg.dir) && (!j.hides() || !isLarge(pkg.dir))
 	})
 }
 
