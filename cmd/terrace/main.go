@@ -21,6 +21,7 @@ func main() {
 	a := newApp(process.Environ())
 	ctx, stop := process.OnSignals(context.Background(), a.interrupted)
 	code := a.execute(ctx, os.Args[1:])
+	broker.EndHelper()
 	stop()
 	os.Exit(code)
 }

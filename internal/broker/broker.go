@@ -80,7 +80,7 @@ type host interface {
 func (b *Broker) Open(ctx context.Context, r Request) (*Session, error) {
 	s := &Session{host: &b.local}
 	if OutlivesTerrace() {
-		helper, err := startHelper()
+		helper, err := ensureHelper()
 		if err != nil {
 			return nil, err
 		}

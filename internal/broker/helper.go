@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // HelperName is the name under which the program starts itself to hold the providers. It is not
@@ -19,6 +20,9 @@ const (
 	requestsFD = 3
 	repliesFD  = 4
 )
+
+// endPatience bounds the wait for a helper that an interrupt has left with a provider to ask.
+const endPatience = time.Second
 
 // canBeHelper is set in a program that has called Main.
 var canBeHelper bool
@@ -53,32 +57,75 @@ type pipes struct {
 }
 
 // remote is the Host in the helper.
-type remote struct{ client *rpc.Client }
+type remote struct {
+	client *rpc.Client
+	ended  chan struct{}
+}
 
-func (h remote) Open(r Request, opened *Opened) error { return h.client.Call("Host.Open", r, opened) }
+func (h *remote) Open(r Request, opened *Opened) error { return h.client.Call("Host.Open", r, opened) }
 
-func (h remote) Close(c Closing, report *Report) error { return h.client.Call("Host.Close", c, report) }
+func (h *remote) Close(c Closing, report *Report) error {
+	return h.client.Call("Host.Close", c, report)
+}
 
-// startHelper starts it at the first call. It ends when it finds its pipe closed.
-var startHelper = sync.OnceValues(func() (remote, error) {
+// running is the helper, once one was needed.
+var running struct {
+	sync.Mutex
+	*remote
+}
+
+// ensureHelper starts the helper if there is none, or no longer one.
+func ensureHelper() (h *remote, err error) {
+	running.Lock()
+	defer running.Unlock()
+	if running.remote != nil {
+		select {
+		case <-running.ended:
+		default:
+			return running.remote, nil
+		}
+	}
+	running.remote, err = startHelper()
+	return running.remote, err
+}
+
+// EndHelper is for the end of the program. The helper ends without it too, when it finds its pipe closed.
+func EndHelper() {
+	running.Lock()
+	defer running.Unlock()
+	if running.remote == nil {
+		return
+	}
+	_ = running.client.Close()
+	select {
+	case <-running.ended:
+	case <-time.After(endPatience):
+	}
+}
+
+func startHelper() (*remote, error) {
 	self, err := ownProgram()
 	if err != nil {
-		return remote{}, err
+		return nil, err
 	}
 	theirRequests, requests, err := os.Pipe()
 	if err != nil {
-		return remote{}, err
+		return nil, err
 	}
 	defer theirRequests.Close()
 	replies, theirReplies, err := os.Pipe()
 	if err != nil {
-		return remote{}, err
+		return nil, err
 	}
 	defer theirReplies.Close()
 	cmd := &exec.Cmd{Path: self, Args: []string{HelperName}, ExtraFiles: []*os.File{theirRequests, theirReplies}, SysProcAttr: ownSession()}
 	if err := cmd.Start(); err != nil {
-		return remote{}, err
+		return nil, err
 	}
-	go func() { _ = cmd.Wait() }()
-	return remote{rpc.NewClient(pipes{replies, requests})}, nil
-})
+	h := &remote{client: rpc.NewClient(pipes{replies, requests}), ended: make(chan struct{})}
+	go func() {
+		defer close(h.ended)
+		_ = cmd.Wait()
+	}()
+	return h, nil
+}
