@@ -78,14 +78,15 @@ func (c *Cache) Init(ctx context.Context, r Request, run func(env process.Env) e
 	}
 	start := j.startingLock()
 	links, err := j.attempt(ctx, start, j.hides())
-	if err != nil && ctx.Err() == nil && (errors.Is(err, errNotAccepted) || j.foundDamage(links) || start.text != j.own.text) {
+	if err != nil && ctx.Err() == nil && (errors.Is(err, errHidTooMuch) || j.foundDamage(links) || start.text != j.own.text) {
 		_, err = j.attempt(ctx, j.own, false)
 	}
 	return err
 }
 
-// errNotAccepted is for the engine to put into words.
-var errNotAccepted = errors.New("the modules do not allow a version that the lock file pins")
+// errHidTooMuch ends an init that had more to do than to check a hidden package: the modules do not
+// allow its version, or the lock file had to be written anew.
+var errHidTooMuch = errors.New("init must see every provider")
 
 func (c *Cache) home() string {
 	if c.Dir == "" {
@@ -166,12 +167,14 @@ func (j *job) attempt(ctx context.Context, start lockFile, hide bool) (links []s
 		hidden = j.copy.installed(start, j.store, OnlyLarge)
 	}
 	failure := j.run(broker.Unchecked(env, lists.Map(hidden, func(p Package) string { return p.Address })))
-	if failure == nil && slices.ContainsFunc(hidden, func(p Package) bool { return !j.Accepts(p.Address, p.Version) }) {
-		failure = errNotAccepted
-	}
 	end, err := j.collect(ctx, links)
+	again := failure == nil && len(hidden) > 0 &&
+		(end.text != start.text || slices.ContainsFunc(hidden, func(p Package) bool { return !j.Accepts(p.Address, p.Version) }))
+	if again {
+		failure = errHidTooMuch
+	}
 	// Pins for another stack's state may have been all that the borrowed file held.
-	if borrowed && (failure != nil || len(end.pins)+len(j.own.pins) == 0) {
+	if again || (borrowed && (failure != nil || len(end.pins)+len(j.own.pins) == 0)) {
 		err = errors.Join(err, j.own.write(j.copy.lockPath))
 	}
 	if failure != nil {
