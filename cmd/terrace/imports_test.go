@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"internal/state", "internal/source", "internal/providers"},
 	{"internal/engine", "internal/broker"},
 	{"internal/plan", "internal/module", "internal/cloud", "internal/git", "internal/diag", "internal/capacity"},
-	{"internal/funcs", "internal/process", "internal/secret"},
+	{"internal/funcs", "internal/process", "internal/secret", "internal/cache"},
 	{"internal/value", "internal/fsys", "internal/lists", "internal/memo", "internal/suggest"},
 	{"graph", "internal/api"},
 }
