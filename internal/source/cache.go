@@ -29,18 +29,20 @@ var contentName = regexp.MustCompile(`^[0-9a-f]{24}$`)
 //
 //	lock      held by the one process that is downloading
 //	scratch/  that download
-//	DIGEST/   content
+//	DIGEST/   content, marked when it is used
 //	current   the DIGEST that was downloaded last
 //	revision  that DIGEST, and what the remote said its git ref is
 //	holders/  the paths of the holds on any content
 type entry struct{ dir string }
 
+// current returns the content that was downloaded last, and marks it as used.
 func (e entry) current() (dir string, ok bool) {
 	name, err := os.ReadFile(filepath.Join(e.dir, "current"))
 	if err != nil || !contentName.Match(name) {
 		return "", false
 	}
 	dir = filepath.Join(e.dir, string(name))
+	fsys.MarkUsed(dir) // first, so that a prune either sees the mark or has removed the folder by now
 	if !fsys.IsDir(dir) {
 		return "", false
 	}
@@ -89,9 +91,8 @@ func (e entry) publish(content string) (string, error) {
 			return "", err
 		}
 	}
-	if previous, ok := e.current(); ok {
-		_ = os.Chtimes(previous, time.Time{}, time.Now()) // starts its retention
-	}
+	fsys.MarkUsed(dir)
+	e.current() // the mark starts the retention of what is replaced
 	if err := fsys.Replace(filepath.Join(e.dir, "current"), []byte(name), 0o600); err != nil {
 		return "", err
 	}

@@ -40,7 +40,11 @@ func (f *Fetcher) Held(s Source, hold string) (rootDir string, ok bool) {
 		return "", false
 	}
 	rootDir, subdir, ok := e.heldContent(hold)
-	return rootDir, ok && subdir == s.Subdir && checkFolder(s, rootDir) == nil
+	if !ok || subdir != s.Subdir {
+		return "", false
+	}
+	fsys.MarkUsed(rootDir)
+	return rootDir, checkFolder(s, rootDir) == nil
 }
 
 // Hold writes the hold on the rootDir that was fetched for s. If s is no download, it removes it.
