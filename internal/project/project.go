@@ -81,7 +81,7 @@ type CI struct {
 
 // Load returns the project that holds dir, an absolute path.
 func Load(dir string) (*Project, error) {
-	p, err := loadRoot(findRoot(dir))
+	p, err := loadRoot(FindRoot(dir))
 	if err != nil || fsys.Physical(dir) == dir {
 		return p, err
 	}
@@ -94,7 +94,7 @@ func Load(dir string) (*Project, error) {
 
 // holding returns the project that holds a path with no link in it.
 func (p *Project) holding(dir string) (*Project, error) {
-	root := findRoot(dir)
+	root := FindRoot(dir)
 	return p.behind.Get(root, func() (*Project, error) { return loadRoot(root) })
 }
 

@@ -95,7 +95,7 @@ func TestRoot(t *testing.T) {
 		"top/README.md":                               "top/live/a",
 	} {
 		dir := testkit.Tree(t, "-- top/live/a/terragrunt.hcl --\n-- "+strings.ReplaceAll(files, " ", " --\n-- ")+" --\n")
-		if got := findRoot(filepath.Join(dir, "top/live/a")); got != filepath.Join(dir, want) {
+		if got := FindRoot(filepath.Join(dir, "top/live/a")); got != filepath.Join(dir, want) {
 			t.Errorf("with %s: got %s, want %s", files, got, want)
 		}
 	}

@@ -13,9 +13,9 @@ import (
 // DataDir is the folder at the root in which terrace keeps the journal and the logs.
 const DataDir = ".terrace"
 
-// findRoot returns the top of the tree that holds dir: the nearest folder with a terrace.hcl, else
+// FindRoot returns the top of the tree that holds dir: the nearest folder with a terrace.hcl, else
 // the top of the repository, else the highest folder that looks like a part of the tree.
-func findRoot(dir string) string {
+func FindRoot(dir string) string {
 	top, inRepository := git.Root(dir)
 	highest := dir
 	if parent := filepath.Dir(dir); has(dir, config.StackFile) && !has(dir, "root.hcl") && !has(dir, DataDir) && !isCommonGround(parent) && hasOtherStack(parent, dir) {

@@ -105,15 +105,20 @@ func (l *Locator) usualFetcher(ctx context.Context) *source.Fetcher {
 	return l.fetcher(e.Tofu)
 }
 
-// fetcher keeps downloads beside the working copies, so that wiping those wipes them too.
+// SourceCacheDir returns where a run in dir keeps the downloads of the tree at root. They lie beside the
+// working copies, so that wiping those wipes them too.
+func SourceCacheDir(root, dir, downloadDir string) string {
+	copies := filepath.Join(root, workdir.CacheDir)
+	if downloadDir != "" {
+		copies = fsys.Abs(dir, downloadDir)
+	}
+	return filepath.Join(copies, "terrace-sources")
+}
+
 func (l *Locator) fetcher(tofu bool) *source.Fetcher {
 	fetcher, _ := l.fetchers.Get(tofu, func() (*source.Fetcher, error) {
-		cache := filepath.Join(l.Root, workdir.CacheDir)
-		if l.DownloadDir != "" {
-			cache = fsys.Abs(l.Dir, l.DownloadDir)
-		}
 		report := func(text string) { l.Say("", api.Notice, text) }
-		return &source.Fetcher{CacheDir: filepath.Join(cache, "terrace-sources"), Env: l.env, Tofu: tofu, Update: l.UpdateSources, Report: report}, nil
+		return &source.Fetcher{CacheDir: SourceCacheDir(l.Root, l.Dir, l.DownloadDir), Env: l.env, Tofu: tofu, Update: l.UpdateSources, Report: report}, nil
 	})
 	return fetcher
 }
