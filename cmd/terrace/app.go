@@ -73,7 +73,7 @@ func (a *app) commands() *cobra.Command {
 	root.AddCommand(a.engineCommands()...)
 	root.AddCommand(a.driftCommand(), a.execCommand(),
 		a.checkCommand(), a.listCommand(), a.findCommand(), a.dagCommand(), a.renderCommand(), a.historyCommand(), a.infoCommand(),
-		a.moveCommand(), a.ciCommand(), a.summaryCommand(), a.stackCommand(), a.backendCommand(), a.hclCommand(), versionCommand())
+		a.moveCommand(), a.ciCommand(), a.summaryCommand(), a.stackCommand(), a.backendCommand(), a.hclCommand(), a.cacheCommand(), versionCommand())
 	root.AddCommand(unsupportedCommands()...)
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()

@@ -105,6 +105,9 @@ func documented(cmd *cobra.Command) (commands []*cobra.Command) {
 		switch {
 		case child.Hidden || child.Name() == "help" || child.Name() == "completion":
 		case child.HasAvailableSubCommands():
+			if child.Flags().Lookup("json") != nil { // it prints something itself
+				commands = append(commands, child)
+			}
 			commands = append(commands, documented(child)...)
 		default:
 			commands = append(commands, child)
