@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/terrace-iac/terrace/internal/broker"
 	"github.com/terrace-iac/terrace/internal/cache"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/project"
@@ -68,7 +69,7 @@ func (a *app) caches() []cache.Cache {
 	sources := stack.SourceCacheDir(project.FindRoot(dir), dir, s.DownloadDir)
 	return []cache.Cache{
 		{Kind: cache.Providers, Dir: packages, Entries: providers.Entries(packages)},
-		{Kind: cache.Schemas, Dir: schemas, Entries: cache.Flat(schemas, "v1")},
+		{Kind: cache.Schemas, Dir: schemas, Entries: cache.Flat(schemas, broker.SchemaLayout)},
 		{Kind: cache.Sources, Dir: sources, Entries: source.Entries(sources)},
 	}
 }

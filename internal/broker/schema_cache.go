@@ -19,6 +19,9 @@ import (
 	"github.com/terrace-iac/terrace/internal/process"
 )
 
+// SchemaLayout is the folder, within the cache, that has a file for each schema.
+const SchemaLayout = "v1"
+
 // answers is what a provider says of itself. On disk it is gob, after the SHA-256 of its key and that.
 type answers struct {
 	Protocol           int
@@ -48,7 +51,7 @@ func schemaKey(hash string, env process.Env) string {
 
 // loadSchema reads a schema from the cache in dir. If it is not there, or not intact, the provider is asked.
 func loadSchema(dir, key string, l launch) (*schema, error) {
-	file := filepath.Join(dir, "v1", key)
+	file := filepath.Join(dir, SchemaLayout, key)
 	if dir != "" {
 		if a, err := readAnswers(file); err == nil {
 			fsys.MarkUsed(file)

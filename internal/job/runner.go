@@ -5,11 +5,10 @@ package job
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/terrace-iac/terrace/internal/broker"
+	"github.com/terrace-iac/terrace/internal/cache"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/git"
 	"github.com/terrace-iac/terrace/internal/memo"
@@ -62,13 +61,8 @@ const (
 // NewRunner touches nothing yet.
 func NewRunner(l *stack.Locator, copies Copies) *Runner {
 	r := &Runner{Locator: l, copies: copies, lastRun: map[string]*stack.Located{}, upToDate: map[string]bool{}, traced: map[string]bool{}}
-	cache, err := os.UserCacheDir()
-	if !l.NoProviderCache && (err == nil || l.ProviderCacheDir != "") {
-		dir := cmp.Or(l.ProviderCacheDir, filepath.Join(cache, "terrace", "providers"))
-		r.providers = &providers.Cache{Dir: fsys.Abs(l.Dir, dir)}
-	}
-	if !l.NoProviderCache && err == nil {
-		r.schemaDir = filepath.Join(cache, "terrace", "schemas")
+	if dir := cmp.Or(l.ProviderCacheDir, cache.UserDir(cache.Providers)); !l.NoProviderCache && dir != "" {
+		r.providers, r.schemaDir = &providers.Cache{Dir: fsys.Abs(l.Dir, dir)}, cache.UserDir(cache.Schemas)
 	}
 	r.packages = cmp.Or(r.providers, &providers.Cache{})
 	return r

@@ -17,7 +17,7 @@ func Entries(dir string) (entries []cache.Entry) {
 	for _, root := range cache.Folders(dir, layoutVersion+"/packages", digestName) {
 		e := cache.Entry{Path: root}
 		// A folder with no lock of store.put's was not filled by terrace.
-		locks, _ := fs.Glob(os.DirFS(root), "*/*/*/*/.terrace-lock")
+		locks, _ := fs.Glob(os.DirFS(root), "*/*/*/*/"+besidePrefix+"lock")
 		for _, name := range locks {
 			lock := filepath.Join(root, name)
 			e.Locks, e.Parts = append(e.Locks, lock), append(e.Parts, filepath.Dir(lock))

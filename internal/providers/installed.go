@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/terrace-iac/terrace/internal/fsys"
 )
 
 // largeSize is where a package's hash and schema start to cost more than the rest of a small plan.
@@ -39,6 +41,20 @@ func (c *Cache) Installed(r Request, size Size) []Package {
 		return nil
 	}
 	return w.installed(lock, store{home: c.home(), hashes: &c.hashes}, size)
+}
+
+// Use keeps the packages that the working copy in r.Dir links to from being pruned. It reports whether
+// they are all still there.
+func (c *Cache) Use(r Request) (intact bool) {
+	s := store{home: c.home()}
+	intact = true
+	for _, pkg := range packagesIn(newWorkingCopy(r).packages) {
+		if s.holds(pkg.dir) {
+			s.markUsed(pkg.dir)
+			intact = intact && fsys.Exists(pkg.dir)
+		}
+	}
+	return intact
 }
 
 func (w workingCopy) installed(lock lockFile, s store, size Size) (found []Package) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/terrace-iac/terrace/internal/broker"
 	"github.com/terrace-iac/terrace/internal/lists"
@@ -84,7 +85,8 @@ func TestInitSeesAPackageWhereItHasMoreToDo(t *testing.T) {
 			{"a pin to add", `a = { source = "example.com/acme/a", version = "~> 1.0" }
 				b = { source = "example.com/acme/b" }`, true, []bool{true, false}},
 		} {
-			stacks := w.several(2, lock)
+			stacks := w.several(2, lock, "a")
+			w.must(w.runner(stacks[1])(w.env))
 			for _, r := range stacks {
 				testkit.Write(w.t, filepath.Join(r.Dir, "main.tf"), "terraform {\nrequired_providers {\n"+c.needs+"\n}\n}")
 			}
@@ -141,6 +143,24 @@ func TestOnlyWhatTheLockFileVouchesForIsInstalled(t *testing.T) {
 		w.must(os.WriteFile(program, make([]byte, info.Size()), 0))
 		w.must(os.Chtimes(program, info.ModTime(), info.ModTime()))
 		want("other bytes of the same size and time", 0)
+	})
+}
+
+func TestAPackageInUseIsMarked(t *testing.T) {
+	eachWorld(t, func(w *world) {
+		w.publish("a", "1.0.0")
+		r := w.stack("", "a")
+		w.must(w.cache.Init(w.t.Context(), r, w.runner(r)))
+		entry, longAgo := Entries(w.cache.Dir)[0].Path, time.Unix(1, 0)
+		w.must(os.Chtimes(entry, longAgo, longAgo))
+		w.newRun()
+		intact := w.cache.Use(r)
+		if info, err := os.Stat(entry); !intact || err != nil || info.ModTime().Equal(longAgo) {
+			w.t.Errorf("it is intact: %v, and not marked (%v)", intact, err)
+		}
+		if w.must(os.RemoveAll(entry)); w.cache.Use(r) {
+			w.t.Error("a package that is gone is intact")
+		}
 	})
 }
 

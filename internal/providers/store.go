@@ -10,7 +10,11 @@ import (
 	"github.com/terrace-iac/terrace/internal/memo"
 )
 
-const layoutVersion = "v1"
+const (
+	layoutVersion = "v1"
+	// besidePrefix starts the names of what lies beside a package. No engine takes those for a platform's.
+	besidePrefix = ".terrace-"
+)
 
 // store is where packages are shared. Failing to write to it is never an error.
 //
@@ -87,8 +91,7 @@ func (s store) adopt(ctx context.Context, p pin, pkg stored) error {
 // put makes target an intact package, taking the files of dir if it is not. Others see all of the
 // package or none.
 func (s store) put(ctx context.Context, dir, target, hash string) bool {
-	// No engine takes these names for a platform's.
-	beside := func(name string) string { return filepath.Join(filepath.Dir(target), ".terrace-"+name) }
+	beside := func(name string) string { return filepath.Join(filepath.Dir(target), besidePrefix+name) }
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	file := lockPath(ctx, beside("lock"))
