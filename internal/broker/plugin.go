@@ -22,8 +22,8 @@ var handshake = goplugin.HandshakeConfig{
 }
 
 // largeGOGC lets the heap of a large provider grow further between collections. Most of it is built
-// at the start and never freed, so those collections are wasted.
-const largeGOGC = "400"
+// at the start and never freed, so those collections are wasted. More than this saves no more time.
+const largeGOGC = "200"
 
 // launch is how to start a provider for one command.
 type launch struct {
