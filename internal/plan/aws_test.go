@@ -4,7 +4,6 @@ package plan
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/terrace-iac/terrace/internal/process"
@@ -97,25 +96,12 @@ func TestWithTheAWSProvider(t *testing.T) {
 			s.write("inputs.tf", fmt.Sprintf("locals {\nsame = %s\nname = %s\ncidr = %s\n}", same, name, cidr))
 		}
 		const unknown, same = "tostring(jsondecode(timestamp()))", `"10.0.1.0/24"`
-		// ReadFile hides more of OpenTofu's reads than the engine does.
-		plan := func() *Plan {
-			m := s.makePlan()
-			shown := s.fromJSON(m)
-			p := s.readFile(m)
-			for i, c := range shown.Changes {
-				if c.Action == Read && strings.HasSuffix(s.engine, "tofu") && s.known() {
-					shown.Changes[i].After = markShown(c.After)
-				}
-			}
-			wantSame(s, p, shown)
-			return p
-		}
 		inputs(same, `"old"`, `"10.6.0.0/16"`)
 		s.run("apply", "-auto-approve")
 
 		s.write("with-alarm", "")
 		inputs(unknown, unknown, unknown)
-		review := plan()
+		review := s.planEitherWay() // OpenTofu leaves its read to the engine
 		wantList(s, "previewed changes", actions(review.Changes),
 			"aws_cloudwatch_metric_alarm.a[0] create", "aws_dynamodb_table.t replace", "aws_iam_policy.p update",
 			"aws_security_group.g replace", "aws_ssm_parameter.p replace", "aws_subnet.s replace",
@@ -124,7 +110,7 @@ func TestWithTheAWSProvider(t *testing.T) {
 		wantShown(s, find(s, review.Drift, "aws_vpc.v").After, "tags", `{}`)
 
 		inputs(same, `"a"`, `"10.1.0.0/16"`)
-		actual := plan()
+		actual := s.plan()
 		wantList(s, "real changes", actions(actual.Changes),
 			"aws_cloudwatch_metric_alarm.a[0] create", "aws_dynamodb_table.t update", "aws_iam_policy.p update",
 			"aws_security_group.g update", "aws_ssm_parameter.p replace", "aws_subnet.s update")

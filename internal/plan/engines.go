@@ -53,9 +53,7 @@ func (w writer) completeMarks(c *Change, provider string, drift bool) error {
 	case !sure, !w.recordsSecrets:
 		return errSecretsUnsure
 	case c.Action == Read && !w.terraform:
-		// OpenTofu records no secret attributes here. Such reads are too common to fall back for,
-		// and hold only the data source's arguments.
-		c.After = markShown(c.After)
+		return errSecretsUnsure // OpenTofu records no secret attributes for a read
 	}
 	return nil
 }

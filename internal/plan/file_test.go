@@ -114,6 +114,9 @@ var refused = map[string]struct {
 	"the wrong type":       {usual(output(rawValue("\x92\xc4\x06\"bool\"\x01"))), "stated type"},
 	"a mixed list":         {usual(output(rawValue("\x92\xc4\x12[\"list\",\"dynamic\"]\x92\x01\xc3"))), "stated type"},
 	"no record of secrets": {byEngine("1.8.5", resource(planChanges, 1, packedValue("{}"))), "secret"},
+	"a read by OpenTofu": {
+		usual(resource(planChanges, 2, packedValue(`null`), packedValue(`{ token = "t", id = U }`))), "secret",
+	},
 	"an object that is gone": {
 		usual(resource(planDrift, 5, packedValue(`{ password = "x" }`))), "secret",
 	},
@@ -170,7 +173,6 @@ func TestLengthsThatLieCostLittleMemory(t *testing.T) {
 
 var withSecrets = usual(
 	resource(planChanges, 6, packedValue(`{ key = "old", n = 1 }`), packedValue(`{ key = "new", n = U }`), secretAt(changeBeforeSensitive, "key")),
-	resource(planChanges, 2, packedValue(`null`), packedValue(`{ token = "t", id = U }`)),
 	resource(planDrift, 3, packedValue(`{ key = "old", n = 1 }`), packedValue(`{ key = "new", n = 2 }`), secretAt(changeAfterSensitive, "key")),
 	output(packedValue(`set(["a", U])`)),
 )
@@ -181,7 +183,6 @@ func TestMarksThatThePlanFileLeavesOut(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantValue(t, "the new object", p.Changes[0].After, val(`{ key = S("new"), n = U }`))
-	wantValue(t, "the read", p.Changes[1].After, val(`{ token = S("t"), id = U }`))
 	wantValue(t, "the object before its drift", p.Drift[0].Before, val(`{ key = S("old"), n = 1 }`))
 	if p.Refreshes {
 		t.Error("drift alone makes a plan a refresh")

@@ -143,15 +143,3 @@ func markItemsLike(items, models []cty.Value) (cty.Value, bool) {
 
 // shows reports whether printing v could give anything away.
 func shows(v cty.Value) bool { return !v.IsMarked() && v.IsKnown() && !isEmpty(v) }
-
-// markShown marks each attribute of an object that has anything to show.
-func markShown(v cty.Value) cty.Value {
-	if !value.IsMapping(v) || v.IsMarked() {
-		return v
-	}
-	members := value.Members(v)
-	for key, member := range members {
-		members[key] = markIf(shows(member), member)
-	}
-	return cty.ObjectVal(members)
-}
