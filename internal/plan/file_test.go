@@ -234,7 +234,7 @@ func TestOddJSON(t *testing.T) {
 
 var damagedPlans = map[string]string{
 	`{"format_version": 1`:                "damaged",
-	`{"format_version": 2, "changes": 1}`: "format version 2",
+	`{"format_version": 3, "changes": 1}`: "format version 3",
 	`{"format_version": 1, "changes": [{"address": "a.b", "action": "melt"}]}`:                  `action "melt"`,
 	`{"format_version": 1, "outputs": {"o": {"value": 1e999999999}}}`:                           `output "o": a number`,
 	`{"format_version": 1, "outputs": {"o": {"value": [1], "type": ["list"]}}}`:                 `output "o": a type`,

@@ -30,6 +30,9 @@ func wantSound(t *testing.T, p *Plan) {
 func FuzzPlanFile(f *testing.F) {
 	f.Add(withSecrets, []byte(someState))
 	f.Add(usual(integer(planMode, modeRefreshOnly), output(packedValue(`{ a = [1.5, 0.1, null, true], b = set(["a"]) }`))), []byte(someState))
+	for _, c := range senselessRefinements {
+		f.Add(usual(output(c.packed)), []byte(someState))
+	}
 	for _, c := range refused {
 		if len(c.tfplan) < 1000 {
 			f.Add(c.tfplan, []byte(someState))

@@ -44,7 +44,7 @@ func shownOutput(name string, change tfjson.Change, newType any) (outputChange, 
 	if output.before, err = (masked{Value: change.Before, Sensitive: change.BeforeSensitive}).exact(); err != nil {
 		return outputChange{}, err
 	}
-	output.after, err = masked{change.After, change.AfterUnknown, change.AfterSensitive}.typed(newType)
+	output.after, err = storedValue{masked: masked{change.After, change.AfterUnknown, change.AfterSensitive}, Type: newType}.typed()
 	return output, err
 }
 

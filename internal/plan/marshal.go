@@ -10,7 +10,11 @@ import (
 	"github.com/terrace-iac/terrace/internal/value"
 )
 
-const formatVersion = 1
+// Version 2 added the refinements of outputs.
+const (
+	oldestVersion = 1
+	formatVersion = 2
+)
 
 type storedPlan struct {
 	FormatVersion  int                    `json:"format_version"`
@@ -38,7 +42,8 @@ type storedChange struct {
 // storedValue is an output as Marshal writes it, and also as a state and `show -json` hold it.
 type storedValue struct {
 	masked
-	Type any `json:"type,omitempty"`
+	Type        any `json:"type,omitempty"`
+	Refinements any `json:"refinements,omitempty"` // only from Marshal
 }
 
 var storedActions = []Action{Create, Update, Replace, Delete, Read, Import, Move, Forget, Invoke}
@@ -73,7 +78,7 @@ func storeChanges(changes []Change) []storedChange {
 func storeValues(values map[string]cty.Value) map[string]storedValue {
 	stored := make(map[string]storedValue, len(values))
 	for name, v := range values {
-		stored[name] = storedValue{masked: store(v), Type: v.Type()}
+		stored[name] = storedValue{masked: store(v), Type: v.Type(), Refinements: storeRefinements(v)}
 	}
 	return stored
 }
@@ -138,9 +143,9 @@ func Unmarshal(data []byte) (*Plan, error) {
 	if err := json.Unmarshal(data, &head); err != nil {
 		return nil, damaged(err)
 	}
-	if head.FormatVersion != formatVersion {
-		return nil, fmt.Errorf("the saved plan has format version %d, and this terrace reads version %d; plan again",
-			head.FormatVersion, formatVersion)
+	if head.FormatVersion < oldestVersion || head.FormatVersion > formatVersion {
+		return nil, fmt.Errorf("the saved plan has format version %d, and this terrace reads versions %d to %d; plan again",
+			head.FormatVersion, oldestVersion, formatVersion)
 	}
 	var stored storedPlan
 	if err := decodeJSON(data, &stored); err != nil {
@@ -198,7 +203,7 @@ func loadChanges(stored []storedChange) (changes []Change, err error) {
 func loadValues(stored map[string]storedValue) (values map[string]cty.Value, err error) {
 	values = make(map[string]cty.Value, len(stored))
 	for name, s := range stored {
-		if values[name], err = s.typed(s.Type); err != nil {
+		if values[name], err = s.typed(); err != nil {
 			return nil, fmt.Errorf("output %q: %w", name, err)
 		}
 	}

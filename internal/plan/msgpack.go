@@ -26,6 +26,7 @@ type unpacker struct {
 	decoder *msgpack.Decoder
 	number  numberParser
 	budget  *budget
+	typed   bool // withType will follow, so a refined unknown may be a stand-in
 }
 
 // unpack returns a schemaless value. It drops what the engine knows about an unknown.
@@ -33,16 +34,21 @@ func unpack(data []byte, b *budget) (cty.Value, error) {
 	return newUnpacker(data, schemalessNumber, b).whole()
 }
 
-// unpackTyped returns a value that was packed along with its type, as an output is.
+// unpackTyped returns a value that was packed along with its type, as an output is. Its unknowns
+// keep their refinements.
 func unpackTyped(data []byte, b *budget) (cty.Value, error) {
 	u := newUnpacker(data, parseNumber, b)
+	u.typed = true
 	rawType, err := u.typeWrapper()
 	if err != nil {
 		return null, err
 	}
 	v, err := u.whole()
-	if err != nil || rawType == nil {
-		return v, err
+	if err != nil {
+		return null, err
+	}
+	if rawType == nil {
+		return withType(v, cty.DynamicPseudoType)
 	}
 	if err := b.spendJSON(rawType); err != nil {
 		return null, err
@@ -75,7 +81,7 @@ func (u *unpacker) whole() (cty.Value, error) {
 // The type is the only thing that the engine packs as binary, so no real list looks like this.
 func (u *unpacker) typeWrapper() ([]byte, error) {
 	var next [2]byte
-	_, err := u.source.ReadAt(next[:], u.source.Size()-int64(u.source.Len()))
+	_, err := u.source.ReadAt(next[:], u.offset())
 	if wrapped := err == nil && next[0] == msgpcode.FixedArrayLow|2 && msgpcode.IsBin(next[1]); !wrapped {
 		return nil, nil
 	}
@@ -109,7 +115,7 @@ func (u *unpacker) leaf(code byte) (cty.Value, error) {
 	case code == msgpcode.Nil:
 		return null, u.decoder.DecodeNil()
 	case msgpcode.IsExt(code):
-		return cty.DynamicVal, u.skipUnknown()
+		return u.unknown()
 	case msgpcode.IsString(code):
 		text, err := u.text()
 		return cty.StringVal(text), err
@@ -176,16 +182,24 @@ func (u *unpacker) object(depth int) (cty.Value, error) {
 	return cty.ObjectVal(members), nil
 }
 
-func (u *unpacker) skipUnknown() error {
+func (u *unpacker) unknown() (cty.Value, error) {
+	start := u.offset()
 	id, n, err := u.decoder.DecodeExtHeader()
 	if n, err = u.length(n, err); err != nil {
-		return err
+		return null, err
 	}
 	if id != extUnknown && id != extRefinedUnknown {
-		return fmt.Errorf("a value has msgpack extension %d", id)
+		return null, fmt.Errorf("a value has msgpack extension %d", id)
 	}
-	return u.decoder.ReadFull(make([]byte, n))
+	if err := u.decoder.ReadFull(make([]byte, n)); err != nil || id == extUnknown || !u.typed {
+		return cty.DynamicVal, err
+	}
+	packed := make([]byte, u.offset()-start)
+	_, err = u.source.ReadAt(packed, start)
+	return standIn(packed), err
 }
+
+func (u *unpacker) offset() int64 { return u.source.Size() - int64(u.source.Len()) }
 
 func (u *unpacker) text() (string, error) {
 	data, err := u.bytes()

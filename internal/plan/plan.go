@@ -54,7 +54,7 @@ type Plan struct {
 
 	// Outputs is every root output after apply, as a downstream stack would read it: typed as far
 	// as is known, perhaps partly unknown, and marked if it is or was sensitive. Removed and null
-	// ones are left out.
+	// ones are left out. An unknown has its refinements, if the plan file's outputs could be read.
 	Outputs        map[string]cty.Value
 	PriorOutputs   map[string]cty.Value // before apply, marked likewise
 	ChangedOutputs []string             // sorted

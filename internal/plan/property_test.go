@@ -44,11 +44,30 @@ func drawPair(t *rapid.T, ty cty.Type) (planned, final cty.Value) {
 	switch rapid.IntRange(0, 9).Draw(t, "state") {
 	case 7, 8:
 		_, final = drawKnownPair(t, ty)
-		return cty.UnknownVal(ty), final
+		return drawUnknown(t, final), final
 	case 9:
 		return cty.NullVal(ty), cty.NullVal(ty)
 	}
 	return drawKnownPair(t, ty)
+}
+
+// drawUnknown returns an unknown that may become final.
+func drawUnknown(t *rapid.T, final cty.Value) cty.Value {
+	ty := final.Type()
+	known := cty.UnknownVal(ty).Refine()
+	if rapid.Bool().Draw(t, "not null") {
+		known = known.NotNull()
+	}
+	switch {
+	case rapid.Bool().Draw(t, "no more"):
+	case ty == cty.String:
+		known = known.StringPrefixFull(final.AsString())
+	case ty == cty.Number:
+		known = known.NumberRangeLowerBound(final, true)
+	case ty.IsCollectionType():
+		known = known.CollectionLengthUpperBound(final.LengthInt() + 1)
+	}
+	return known.NewValue()
 }
 
 func drawKnownPair(t *rapid.T, ty cty.Type) (planned, final cty.Value) {

@@ -85,7 +85,7 @@ func TestShapes(t *testing.T) {
 			"part_map":  cty.MapVal(map[string]cty.Value{"a": a, "b": id}),
 			"secret":    cty.ObjectVal(map[string]cty.Value{"a": cty.StringVal("hunter2"), "b": id}).Mark(value.Sensitive),
 		} {
-			wantValue(s, name, p.Outputs[name], want)
+			wantValue(s, name, unrefined(p.Outputs[name]), want)
 		}
 		wantShown(s, cty.ObjectVal(p.Outputs), "numbers",
 			`[0.1,1.5,123456789012345678901234567890,-9223372036854775809,1.4142135623730951]`)
@@ -361,6 +361,6 @@ func TestEncryptedPlan(t *testing.T) {
 		if _, err := ReadFile(m.path); errors.Is(err, errUnknownFormat) != (encrypted || !s.known()) {
 			s.Errorf("encrypted is %v, and the error %v", encrypted, err)
 		}
-		wantValue(s, "the output", s.fromJSON(m).Outputs["o"], want)
+		wantValue(s, "the output", unrefined(s.fromJSON(m).Outputs["o"]), want)
 	})
 }

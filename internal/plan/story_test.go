@@ -257,6 +257,17 @@ func wantValue(t testing.TB, what string, got, want cty.Value) {
 	}
 }
 
+// unrefined leaves only the type of each unknown. What more is known differs between engines.
+func unrefined(v cty.Value) cty.Value {
+	v, _ = cty.Transform(v, func(_ cty.Path, part cty.Value) (cty.Value, error) {
+		if part.IsKnown() {
+			return part, nil
+		}
+		return cty.UnknownVal(part.Type()).WithSameMarks(part), nil
+	})
+	return v
+}
+
 func wantShown(t testing.TB, v cty.Value, member, want string) {
 	t.Helper()
 	if got := value.Display(value.Members(v)[member]); string(got) != want {

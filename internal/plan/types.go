@@ -22,17 +22,17 @@ var primitiveTypes = map[string]cty.Type{
 	"string": cty.String, "number": cty.Number, "bool": cty.Bool, "dynamic": cty.DynamicPseudoType,
 }
 
-// typed returns the value with the type that decoded JSON describes, or as it is if that is nil.
-func (m masked) typed(description any) (cty.Value, error) {
-	v, err := m.exact()
-	if err != nil || description == nil {
+// typed returns the value with its type, or as it is if it has none.
+func (s storedValue) typed() (cty.Value, error) {
+	v, err := s.exact()
+	if err != nil || s.Type == nil {
 		return v, err
 	}
-	ty, err := parseType(description, 0, 0)
+	ty, err := parseType(s.Type, 0, 0)
 	if err != nil {
 		return null, err
 	}
-	return withType(v, ty)
+	return withType(withStandIns(v, s.Refinements), ty)
 }
 
 // parseType stands in for cty's own parser, which has no limits and panics on some input.
@@ -97,6 +97,10 @@ func withType(v cty.Value, ty cty.Type) (cty.Value, error) {
 
 func retype(v cty.Value, ty cty.Type) (cty.Value, error) {
 	switch {
+	case v.Type() == packedUnknown:
+		return unpackUnknown(v, ty), nil
+	case ty == cty.DynamicPseudoType && (value.IsMapping(v) || value.IsSequence(v)):
+		return retype(v, v.Type()) // no stand-in may stay
 	case ty == cty.DynamicPseudoType, ty.IsPrimitiveType() && v.Type() == ty:
 		return v, nil
 	case !v.IsKnown():

@@ -139,11 +139,15 @@ func parseNumber(text string) (cty.Value, error) {
 	if err != nil {
 		return null, errNumber
 	}
-	f := v.AsBigFloat()
-	if exp := f.MantExp(nil); f.IsInf() || exp > maxExponent || exp < -maxExponent {
+	if f := v.AsBigFloat(); f.IsInf() || !hasUsableExponent(f) {
 		return null, errNumber
 	}
 	return v, nil
+}
+
+func hasUsableExponent(f *big.Float) bool {
+	exp := f.MantExp(nil)
+	return -maxExponent <= exp && exp <= maxExponent
 }
 
 // schemalessNumber gives a string for a number that a plan file would hold as one.
