@@ -17,8 +17,9 @@ var errUnknownFormat = errors.New("terrace cannot read the plan file by itself")
 const maxFileSize = 64 << 20
 
 // ReadFile reads a saved plan without the engine. It fails for one that is encrypted, damaged or too
-// large, is from an engine version or uses a feature that is not known here, or does not say which
-// of its values are secret. The caller then gives the output of `show -json` to FromJSONAndFile.
+// large, uses a feature that is not known here, or cannot be trusted to say which of its values are
+// secret, as with changes to resources by an untested engine version. The caller then gives the
+// output of `show -json` to FromJSONAndFile.
 func ReadFile(path string) (*Plan, error) {
 	data, err := readLimited(path)
 	if err != nil {

@@ -50,6 +50,11 @@ func resource(list protowire.Number, action uint64, detail ...[]byte) []byte {
 	return nested(list, text(resourceAddress, "a.b"), nested(resourceChange, integer(changeAction, action), slices.Concat(detail...)))
 }
 
+func builtinChange(list protowire.Number) []byte {
+	return nested(list, text(resourceAddress, "a.b"), text(resourceProvider, builtinProvider),
+		nested(resourceChange, integer(changeAction, 1), packedValue("{}")))
+}
+
 func output(detail ...[]byte) []byte {
 	return nested(planOutputs, text(outputName, "o"), nested(outputDetail, integer(changeAction, 1), slices.Concat(detail...)))
 }
@@ -60,10 +65,14 @@ func byEngine(version string, fields ...[]byte) []byte {
 
 func usual(fields ...[]byte) []byte { return byEngine("1.11.5", fields...) }
 
-func zipped(t testing.TB, tfplan, state []byte) []byte {
+func zipped(t testing.TB, tfplan, state []byte, emptyFiles ...string) []byte {
 	var buf bytes.Buffer
 	w := zip.NewWriter(&buf)
-	for name, data := range map[string][]byte{"tfplan": tfplan, refreshedState: state, previousState: state} {
+	files := map[string][]byte{"tfplan": tfplan, refreshedState: state, previousState: state}
+	for _, name := range emptyFiles {
+		files[name] = nil
+	}
+	for name, data := range files {
 		entry, err := w.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store})
 		if err == nil {
 			_, err = entry.Write(data)
@@ -92,28 +101,32 @@ var refused = map[string]struct {
 	tfplan []byte
 	cause  string
 }{
-	"a newer format":       {usual(integer(planFormat, 4)), "format version 4"},
-	"an old engine":        {byEngine("1.4.7"), `version "1.4.7"`},
-	"a newer OpenTofu":     {byEngine("1.12.0"), `version "1.12.0"`},
-	"a newer Terraform":    {byEngine("1.16.0", integer(planComplete, 1)), `version "1.16.0"`},
-	"a pre-release":        {byEngine("1.11.0-beta1"), `version "1.11.0-beta1"`},
-	"deferred changes":     {usual(nested(27)), "the plan has field 27"},
-	"a new field":          {usual(resource(planChanges, 1, packedValue("{}"), integer(40, 1))), "a change has field 40"},
-	"a new action":         {usual(resource(planChanges, 9, packedValue("{}"))), "action 9"},
-	"a missing value":      {usual(resource(planChanges, 3, packedValue("{}"))), "1 values where 2"},
-	"an unknown import":    {usual(resource(planChanges, 0, packedValue("{}"), nested(changeImport))), "no id"},
-	"a cut protobuf":       {usual(nested(planChanges, []byte("xx"))[:3]), "malformed"},
-	"a huge array":         {usual(output(rawValue("\xdd\x7f\xff\xff\xff"))), "malformed"},
-	"a huge string":        {usual(output(rawValue("\xdb\x7f\xff\xff\xff"))), "malformed"},
-	"a deep value":         {usual(output(rawValue(strings.Repeat("\x91", 5000) + "\xc0"))), "deep"},
-	"too many values":      {usual(output(rawValue("\xdd\x00\x40\x00\x00" + strings.Repeat("\xc0", 1<<22)))), "more than"},
-	"bytes after a value":  {usual(output(rawValue("\xc0\xc0"))), "malformed"},
-	"a new extension":      {usual(output(rawValue("\xd4\x05\x00"))), "extension 5"},
-	"not a number":         {usual(output(rawValue("\xcb\x7f\xf8\x00\x00\x00\x00\x00\x01"))), "number"},
-	"a huge number":        {usual(output(rawValue("\x92\xc4\x08\"number\"\xab1e999999999"))), "number"},
-	"the wrong type":       {usual(output(rawValue("\x92\xc4\x06\"bool\"\x01"))), "stated type"},
-	"a mixed list":         {usual(output(rawValue("\x92\xc4\x12[\"list\",\"dynamic\"]\x92\x01\xc3"))), "stated type"},
-	"no record of secrets": {byEngine("1.8.5", resource(planChanges, 1, packedValue("{}"))), "secret"},
+	"a newer format":         {usual(integer(planFormat, 4)), "format version 4"},
+	"an old engine":          {byEngine("1.4.7"), `version "1.4.7"`},
+	"a new major version":    {byEngine("2.0.0"), `version "2.0.0"`},
+	"a newer OpenTofu":       {byEngine("1.13.0", builtinChange(planChanges)), `version "1.13.0"`},
+	"a newer Terraform":      {byEngine("1.16.0", integer(planComplete, 1), builtinChange(planChanges)), `version "1.16.0"`},
+	"a pre-release":          {byEngine("1.11.0-beta1", builtinChange(planDrift)), `version "1.11.0-beta1"`},
+	"a newer engine's field": {byEngine("1.99.0", integer(23, 1)), "field 23"},
+	"Terraform's number":     {byEngine("1.99.0", nested(planLateVariables)), "field 28"},
+	"OpenTofu's number":      {byEngine("1.99.0", integer(planComplete, 1), nested(planExcluded)), "field 6"},
+	"deferred changes":       {usual(nested(27)), "the plan has field 27"},
+	"a new field":            {usual(resource(planChanges, 1, packedValue("{}"), integer(40, 1))), "a change has field 40"},
+	"a new action":           {usual(resource(planChanges, 9, packedValue("{}"))), "action 9"},
+	"a missing value":        {usual(resource(planChanges, 3, packedValue("{}"))), "1 values where 2"},
+	"an unknown import":      {usual(resource(planChanges, 0, packedValue("{}"), nested(changeImport))), "no id"},
+	"a cut protobuf":         {usual(nested(planChanges, []byte("xx"))[:3]), "malformed"},
+	"a huge array":           {usual(output(rawValue("\xdd\x7f\xff\xff\xff"))), "malformed"},
+	"a huge string":          {usual(output(rawValue("\xdb\x7f\xff\xff\xff"))), "malformed"},
+	"a deep value":           {usual(output(rawValue(strings.Repeat("\x91", 5000) + "\xc0"))), "deep"},
+	"too many values":        {usual(output(rawValue("\xdd\x00\x40\x00\x00" + strings.Repeat("\xc0", 1<<22)))), "more than"},
+	"bytes after a value":    {usual(output(rawValue("\xc0\xc0"))), "malformed"},
+	"a new extension":        {usual(output(rawValue("\xd4\x05\x00"))), "extension 5"},
+	"not a number":           {usual(output(rawValue("\xcb\x7f\xf8\x00\x00\x00\x00\x00\x01"))), "number"},
+	"a huge number":          {usual(output(rawValue("\x92\xc4\x08\"number\"\xab1e999999999"))), "number"},
+	"the wrong type":         {usual(output(rawValue("\x92\xc4\x06\"bool\"\x01"))), "stated type"},
+	"a mixed list":           {usual(output(rawValue("\x92\xc4\x12[\"list\",\"dynamic\"]\x92\x01\xc3"))), "stated type"},
+	"no record of secrets":   {byEngine("1.8.5", resource(planChanges, 1, packedValue("{}"))), "secret"},
 	"a read by OpenTofu": {
 		usual(resource(planChanges, 2, packedValue(`null`), packedValue(`{ token = "t", id = U }`))), "secret",
 	},
@@ -144,6 +157,25 @@ func TestWhatIsLeftToTheEngine(t *testing.T) {
 	}
 	if _, err := ReadFile(filepath.Join(t.TempDir(), "none")); !errors.Is(err, fs.ErrNotExist) || errors.Is(err, errUnknownFormat) {
 		t.Errorf("a missing file: got %v", err)
+	}
+}
+
+func TestAnUntestedEngineIsReadWhereNoResourceChanges(t *testing.T) {
+	fields := slices.Concat(resource(planChanges, 0, packedValue("{}")), output(packedValue(`set(["a", U])`)))
+	want, err := ReadFile(savedPlan(t, usual(fields)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, version := range []string{"1.99.0", "1.13.0-rc1"} {
+		data := zipped(t, byEngine(version, fields), []byte(someState), "tfconfig/m-/main.tf", "tfschemas")
+		got, err := parseFile(data)
+		if err != nil {
+			t.Fatalf("%s: %v", version, err)
+		}
+		wantSame(t, got, want)
+		if _, err := parseFile(bytes.ReplaceAll(data, []byte("tfschemas"), []byte("tfactions"))); err == nil || !strings.Contains(err.Error(), "tfactions") {
+			t.Errorf("%s, with a new file: got %v", version, err)
+		}
 	}
 }
 

@@ -328,9 +328,7 @@ data "terraform_remote_state" "r" {
 		check := func(args ...string) {
 			m := s.makePlan(args...)
 			p := s.readFile(m)
-			// OpenTofu's JSON has no sign of them.
-			told := s.known() || !strings.HasSuffix(s.engine, "tofu")
-			if m.code != 2 || (told && p.Empty()) || len(p.Changes) > 0 {
+			if m.code != 2 || p.Empty() || len(p.Changes) > 0 {
 				s.Errorf("%v: the engine exited %d, and Empty is %v with %v", args, m.code, p.Empty(), p.Changes)
 			}
 		}
@@ -358,7 +356,7 @@ func TestEncryptedPlan(t *testing.T) {
 		if encrypted {
 			want = cty.DynamicVal
 		}
-		if _, err := ReadFile(m.path); errors.Is(err, errUnknownFormat) != (encrypted || !s.known()) {
+		if _, err := ReadFile(m.path); errors.Is(err, errUnknownFormat) != encrypted {
 			s.Errorf("encrypted is %v, and the error %v", encrypted, err)
 		}
 		wantValue(s, "the output", unrefined(s.fromJSON(m).Outputs["o"]), want)

@@ -80,7 +80,7 @@ func (s *stack) version() *version.Version {
 	return v
 }
 
-// known reports whether ReadFile is meant to read this engine's plans.
+// known reports whether ReadFile is meant to read this engine's changes to resources.
 func (s *stack) known() bool {
 	if !strings.HasSuffix(s.engine, "tofu") && knownTerraform.Check(s.version()) {
 		return true
@@ -88,16 +88,15 @@ func (s *stack) known() bool {
 	return knownEither.Check(s.version())
 }
 
-// readFile returns ReadFile's result. With an engine that is not known, that must be a refusal, and
-// the plan is read as terrace then reads it.
+// readFile returns ReadFile's result. With an engine that is not known, it must refuse a plan that
+// changes a resource, which is then read as terrace reads it.
 func (s *stack) readFile(m made) *Plan {
 	s.Helper()
 	p, err := ReadFile(m.path)
-	if !s.known() {
-		if !errors.Is(err, errUnknownFormat) {
-			s.Fatalf("the plan of version %s was not left to the engine: %v", s.version(), err)
-		}
+	if !s.known() && errors.Is(err, errUnknownFormat) {
 		p, err = FromJSONAndFile(m.shown, m.path)
+	} else if !s.known() && err == nil && len(p.Changes)+len(p.Drift) > 0 {
+		s.Fatalf("the changes by version %s were not left to the engine", s.version())
 	}
 	if err != nil {
 		s.Fatal(err)

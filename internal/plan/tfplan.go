@@ -13,15 +13,17 @@ import (
 
 // The fields of the tfplan protobuf that are read, by message.
 const (
-	planFormat    = 1
-	planChanges   = 3
-	planOutputs   = 4
-	planEngine    = 14
-	planMode      = 17
-	planDrift     = 18
-	planErrored   = 20
-	planApplyable = 25 // Terraform only
-	planComplete  = 26 // Terraform only
+	planFormat        = 1
+	planChanges       = 3
+	planOutputs       = 4
+	planExcluded      = 6 // OpenTofu only
+	planEngine        = 14
+	planMode          = 17
+	planDrift         = 18
+	planErrored       = 20
+	planApplyable     = 25 // Terraform only
+	planComplete      = 26 // Terraform only
+	planLateVariables = 28 // Terraform only
 
 	resourceDeposed  = 7
 	resourceProvider = 8
@@ -61,7 +63,7 @@ var (
 	planLayout = layout{
 		name:     "the plan",
 		integers: numbers{planFormat, planMode, planErrored, planApplyable, planComplete},
-		data:     numbers{planChanges, planOutputs, planEngine, planDrift, 2, 5, 6, 13, 15, 16, 19, 21, 22, 28},
+		data:     numbers{planChanges, planOutputs, planEngine, planDrift, planExcluded, planLateVariables, 2, 5, 13, 15, 16, 19, 21, 22},
 	}
 	resourceLayout = layout{
 		name:     "a resource",
