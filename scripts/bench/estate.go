@@ -46,6 +46,17 @@ provider "aws" {
 }
 data "aws_partition" "here" {}
 `
+	// network can be planned on a blank account with no call to an API.
+	network = largeProvider + `
+resource "aws_vpc" "net" { cidr_block = "172.16.0.0/16" }
+resource "aws_subnet" "part" {
+  count      = 3
+  vpc_id     = aws_vpc.net.id
+  cidr_block = "172.16.${count.index}.0/24"
+}
+resource "aws_security_group" "service" { vpc_id = aws_vpc.net.id }
+resource "aws_s3_bucket" "assets" { bucket_prefix = "${data.aws_partition.here.partition}-assets" }
+`
 )
 
 const rootFile = `
@@ -57,6 +68,10 @@ remote_state {
   config   = { path = "${get_parent_terragrunt_dir()}/.states/${path_relative_to_include()}.tfstate" }
 }
 inputs = { name = path_relative_to_include(), zone = local.site.locals.zone, release = get_env("RELEASE", "1") }
+`
+
+// Terragrunt cannot plan on a blank account without these.
+const mockOutputs = `  mock_outputs = { self = { id = "mock", tag = "mock" } }
 `
 
 type stack struct {
@@ -87,12 +102,16 @@ func (e estate) stacks() []stack {
 }
 
 // write writes the tree for terrace and Terragrunt.
-func (e estate) write(dir string) error {
+func (e estate) write(dir string, mocked bool) error {
+	mocks := ""
+	if mocked {
+		mocks = mockOutputs
+	}
 	files := map[string]string{"root.hcl": rootFile, "modules/tier/main.tf": moduleCode + e.extra + "\n"}
 	for _, s := range e.stacks() {
 		text, outputs := "include \"root\" {\n  path = find_in_parent_folders(\"root.hcl\")\n}\n", []string{}
 		for i, parent := range s.parents {
-			text += fmt.Sprintf("\ndependency \"p%d\" {\n  config_path = %q\n}\n", i, fsys.Rel(s.path, parent))
+			text += fmt.Sprintf("\ndependency \"p%d\" {\n  config_path = %q\n%s}\n", i, fsys.Rel(s.path, parent), mocks)
 			outputs = append(outputs, fmt.Sprintf("dependency.p%d.outputs.self", i))
 		}
 		files[s.path+"/terragrunt.hcl"] = text + "\ninputs = {\n  parents = [" + strings.Join(outputs, ", ") + "]\n}\n"
