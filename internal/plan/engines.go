@@ -15,7 +15,7 @@ import (
 var (
 	// A plan file does not name its engine. Only Terraform, from 1.8, leaves a trace of itself.
 	knownTerraform = version.MustConstraints(version.NewConstraint(">= 1.8, < 1.16"))
-	knownEither    = version.MustConstraints(version.NewConstraint(">= 1.5, < 1.12"))
+	knownEither    = version.MustConstraints(version.NewConstraint(">= 1.5, < 1.13"))
 
 	// The others in this range, and their pre-releases, are untested. A file shows whether its format
 	// is the known one, but not whether the engine still records each secret attribute. So it is read

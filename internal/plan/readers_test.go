@@ -234,6 +234,25 @@ func TestEveryAction(t *testing.T) {
 	})
 }
 
+func TestAReplacementThatSparesTheOldObject(t *testing.T) {
+	const spared = `
+-- main.tf --
+resource "terraform_data" "replaced" {
+  triggers_replace = 1
+  lifecycle { destroy = false }
+}
+`
+	eachEngine(t, withPreparedState(spared), func(s *stack) {
+		if !strings.HasSuffix(s.engine, "tofu") || !s.since("1.12") {
+			s.Log("this engine cannot forget an object that it replaces")
+			return
+		}
+		const target, want = "-target=terraform_data.replaced", "terraform_data.replaced replace"
+		wantList(s, "changes", actions(s.plan(target).Changes), want)
+		wantList(s, "changes in the stream", actions(scan(s.run("plan", "-json", target)).Changes()), want)
+	})
+}
+
 const modes = `
 -- main.tf --
 variable "n" { default = 1 }

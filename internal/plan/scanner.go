@@ -53,6 +53,16 @@ var streamActions = map[string]Action{
 	"import": Import, "move": Move, "remove": Forget,
 }
 
+var reasonsToReplace = []string{"tainted", "requested", "replace_triggered_by", "cannot_update"}
+
+// streamAction also goes by the reason, as OpenTofu 1.12 has no word for "forget, then create".
+func streamAction(word, reason string) Action {
+	if slices.Contains([]string{"noop", "move", "import"}, word) && slices.Contains(reasonsToReplace, reason) {
+		return Replace
+	}
+	return streamActions[word]
+}
+
 // Line takes the next line of the engine's stdout, with or without its line ending.
 func (s *Scanner) Line(line string) {
 	if s.stage == afterDiff {
@@ -120,6 +130,7 @@ func (s *Scanner) message(line string) {
 		Type   string `json:"type"`
 		Change struct {
 			Action   string `json:"action"`
+			Reason   string `json:"reason"`
 			Resource struct {
 				Addr string `json:"addr"`
 			} `json:"resource"`
@@ -138,7 +149,7 @@ func (s *Scanner) message(line string) {
 		return
 	}
 	if m.Type == "planned_change" {
-		s.add(Change{Address: m.Change.Resource.Addr, Action: streamActions[m.Change.Action]})
+		s.add(Change{Address: m.Change.Resource.Addr, Action: streamAction(m.Change.Action, m.Change.Reason)})
 	}
 	s.others = s.others || m.Type == "planned_action_invocation"
 	for _, output := range m.Outputs {

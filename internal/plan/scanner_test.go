@@ -2,6 +2,13 @@ package plan
 
 import "testing"
 
+func TestAReplacementThatTheStreamCallsNoChange(t *testing.T) {
+	seen := scan([]byte(`{"type": "version"}
+{"type": "planned_change", "change": {"resource": {"addr": "a.b"}, "action": "noop", "reason": "cannot_update"}}
+{"type": "planned_change", "change": {"resource": {"addr": "a.c"}, "action": "move"}}`))
+	wantList(t, "changes", actions(seen.Changes()), "a.b replace", "a.c move")
+}
+
 func TestScannerIgnoresWhatIsNoHeader(t *testing.T) {
 	const start, fake = "OpenTofu will perform the following actions:\n", "  # a.fake will be created\n"
 	const stream = `{"type":"version"}` + "\n" + `{"type":"planned_change","change":{"action":"create","resource":{"addr":"a.fake"}}}` + "\n"

@@ -39,7 +39,7 @@ const (
 	changeImport          = 5
 
 	importID       = 1
-	importIdentity = 3
+	importIdentity = 3 // Terraform's. OpenTofu has it as 2, which is left to the engine
 
 	outputName      = 1
 	outputDetail    = 2
@@ -81,7 +81,10 @@ var (
 )
 
 // Both engines agree up to 8. Number 9 is "create, then forget" in one and "open" in the other.
-var wireActions = map[uint64]Action{0: noChange, 1: Create, 2: Read, 3: Update, 5: Delete, 6: Replace, 7: Replace, 8: Forget}
+// Number 10 is OpenTofu's "forget, then create".
+var wireActions = map[uint64]Action{
+	0: noChange, 1: Create, 2: Read, 3: Update, 5: Delete, 6: Replace, 7: Replace, 8: Forget, 10: Replace,
+}
 
 // tfplan is a plan file that is being read.
 type tfplan struct {
