@@ -4,6 +4,7 @@ package plan
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/terrace-iac/terrace/internal/process"
@@ -101,7 +102,11 @@ func TestWithTheAWSProvider(t *testing.T) {
 
 		s.write("with-alarm", "")
 		inputs(unknown, unknown, unknown)
-		review := s.planEitherWay() // OpenTofu leaves its read to the engine
+		review := s.planEitherWay()
+		if strings.HasSuffix(s.engine, "tofu") { // its read is left to the engine, so compare the readers without it
+			s.plan("-target=aws_cloudwatch_metric_alarm.a", "-target=aws_dynamodb_table.t", "-target=aws_security_group.g",
+				"-target=aws_ssm_parameter.p", "-target=aws_subnet.s")
+		}
 		wantList(s, "previewed changes", actions(review.Changes),
 			"aws_cloudwatch_metric_alarm.a[0] create", "aws_dynamodb_table.t replace", "aws_iam_policy.p update",
 			"aws_security_group.g replace", "aws_ssm_parameter.p replace", "aws_subnet.s replace",
