@@ -137,7 +137,10 @@ func (a *app) runFlags(f *pflag.FlagSet) {
 	f.BoolVar(&a.req.Allow.Destroy, "allow-destroy", false, "delete and replace in protected environments")
 	f.BoolVar(&a.req.Allow.Downstream, "allow-downstream", false, "destroy although stacks downstream still have resources")
 	f.BoolVar(&a.req.Allow.SharedState, "allow-shared-state", false, "run stacks that resolve to one state")
+	f.BoolVar(&a.req.HoldDeletions, "hold-deletions", false, "leave the deletions that other stacks wait for to a later apply")
+	f.BoolVar(&a.req.FinishDeletions, "finish-deletions", false, "do only the deletions that the stages of a bundle have held")
 	fromEnv(f, "TERRACE_", func(f *pflag.FlagSet) {
+		f.BoolVar(&a.req.NoDeletionOrder, "no-deletion-order", false, "let each stack delete at its turn, whoever still uses the object")
 		f.BoolVar(&a.req.NoEarlyStart, "no-early-start", false, "make each plan wait for its upstreams' plans")
 	})
 	fromEnv(f, "TG_", func(f *pflag.FlagSet) {

@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"internal/check", "internal/orphan", "internal/policy", "internal/bundle"},
 	{"internal/review", "internal/job"},
 	{"internal/tree", "internal/tree/shadow", "internal/journal"},
-	{"internal/project", "internal/stack"},
+	{"internal/project", "internal/stack", "internal/deletion"},
 	{"internal/workdir"},
 	{"internal/config"},
 	{"internal/state", "internal/source", "internal/providers"},

@@ -42,6 +42,9 @@ type Request struct {
 	JSONOutDir string
 	// Verify plans again after an apply, and fails the stacks that have anything left to do.
 	Verify bool
+	// HoldDeletions leaves the deletions that other stacks wait for to a later apply. FinishDeletions
+	// makes the apply of a bundle that one: it does nothing else. NoDeletionOrder lets each stack delete at its turn.
+	HoldDeletions, FinishDeletions, NoDeletionOrder bool
 	// Resume runs only the stacks that the last such run left unfinished.
 	Resume bool
 

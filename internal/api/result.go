@@ -89,6 +89,8 @@ type StackResult struct {
 
 	Changes        []Change `json:"changes"`
 	OutputsChanged bool     `json:"outputs_changed,omitempty"`
+	// Steps says, a line for each, which of its deletions an apply does out of turn, or cannot put in order.
+	Steps []string `json:"steps,omitempty"`
 	// Diff is the engine's text of the plan.
 	Diff string `json:"diff,omitempty"`
 	// LogFile holds all that the engine printed.

@@ -56,6 +56,12 @@ func (f *Failure) WantsInit() bool {
 	}, func(summary string) bool { return strings.Contains(text, summary) })
 }
 
+// LacksVariable reports whether init failed for want of a variable's value.
+func (f *Failure) LacksVariable(name string) bool {
+	lacks := regexp.MustCompile(`(?:input from user for variable|depends on) var\.` + regexp.QuoteMeta(name) + `\s|input variable "` + regexp.QuoteMeta(name) + `" is not set`)
+	return f.Command == "init" && lacks.MatchString(strings.Join(strings.Fields(Plain(f.Stderr)), " ")+" ")
+}
+
 // PlanIsStale reports whether the engine refused a saved plan because the state has moved.
 func (f *Failure) PlanIsStale() bool {
 	text := Plain(f.Stderr)

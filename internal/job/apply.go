@@ -26,8 +26,14 @@ import (
 type Checker interface {
 	// Choose is asked after init. hooked says that a hook has run in this job, or will before the engine.
 	Choose(ctx context.Context, j *Job, hooked bool) (Choice, error)
-	// Check is given the plan once the hooks have run. It reports whether that is to be applied.
-	Check(ctx context.Context, j *Job, p *Plan) (bool, error)
+	// Check is given the plan once the hooks have run.
+	Check(ctx context.Context, j *Job, p *Plan) (Verdict, error)
+}
+
+// Verdict says whether a plan is to be applied, and which of its deletions are then held back.
+type Verdict struct {
+	Apply bool
+	Held  Part
 }
 
 // Choice says where the plan of a checked apply comes from: from Saved, else from a file that the
@@ -116,7 +122,8 @@ func (j *Job) checkAndApply(ctx context.Context, args engine.Args, choice Choice
 	if err = endPlan(cmp.Or(err, locationErr)); err != nil {
 		return err
 	}
-	if apply, err := checker.Check(ctx, j, p); err != nil || !apply {
+	verdict, err := checker.Check(ctx, j, p)
+	if err != nil || !verdict.Apply {
 		return err
 	}
 	j.r.RenewCredentials(j.Dir) // a person may have taken their time
@@ -130,6 +137,9 @@ func (j *Job) checkAndApply(ctx context.Context, args engine.Args, choice Choice
 		if j.NamesSavedPlan(args) {
 			_, err := j.runEngine(ctx, args)
 			return err
+		}
+		if len(verdict.Held.Deletions) > 0 {
+			return stepper{j, args, verdict.Held}.hold(ctx)
 		}
 		err := j.withFile(p, func(file string) error { return j.applyFile(ctx, args, file) })
 		if err == nil && choice.Saved == nil && !choice.Args.Partial() {

@@ -35,6 +35,11 @@ type PlanOptions struct {
 	Exact bool
 	// MayBeUnread lets a plan file that an apply names go on to the engine, if it cannot be read.
 	MayBeUnread bool
+
+	// step has the flags that narrow it to a part of another plan.
+	step []string
+	// standIns is for a step that only destroys, and so can do without the inputs that are not known yet.
+	standIns bool
 }
 
 // Plan is a stack's plan.
@@ -57,7 +62,7 @@ type Plan struct {
 // Plan plans a plan, an apply or a destroy, between the hooks of plan. With unknown inputs it makes
 // a preview, or fails with *stack.UnknownError. It returns nil if it failed and that is to be ignored.
 func (j *Job) Plan(ctx context.Context, args engine.Args, opts PlanOptions) (p *Plan, err error) {
-	if err := j.startDirect(ctx, args.AsPlan()); err != nil {
+	if err := j.startKnown(ctx, args.AsPlan()); err != nil {
 		return nil, err
 	}
 	makePlan := func() (*Plan, error) { return j.makePlan(ctx, args, opts, true) }
@@ -89,6 +94,11 @@ func (j *Job) makePlan(ctx context.Context, args engine.Args, opts PlanOptions, 
 	if err != nil {
 		return nil, err
 	}
+	if opts.standIns {
+		if err := j.standInForUnknowns(c); err != nil {
+			return nil, err
+		}
+	}
 	if opts.State {
 		c.state = j.Report.Before
 	}
@@ -101,12 +111,13 @@ func (j *Job) makePlan(ctx context.Context, args engine.Args, opts PlanOptions, 
 		return nil, err
 	}
 	defer os.Remove(file)
-	c.planInto(file, opts.Exact)
+	c.planInto(file, opts)
 	if err := j.planAndRead(ctx, c, p, file, opts.JSON); err != nil {
 		return nil, err
 	}
 	p.LockFile, _ = os.ReadFile(filepath.Join(j.copy.Dir(), workdir.LockFile))
 	p.ReadsOutside = c.module.ReadsOutside()
+	j.blurPlanTime(c, p.Plan)
 	data, err := os.ReadFile(file)
 	if err != nil {
 		return nil, err
@@ -129,10 +140,14 @@ func (j *Job) makePlan(ctx context.Context, args engine.Args, opts PlanOptions, 
 
 // planInto turns a call into a plan that is saved in file. The plan of an apply takes the flags that
 // the environment has for the apply.
-func (c *call) planInto(file string, exact bool) {
+func (c *call) planInto(file string, opts PlanOptions) {
 	inherited := c.args.FromEnvironment(c.env)
-	if exact {
+	if opts.Exact {
 		inherited = inherited.Without(engine.PlanFlags...)
+	}
+	if opts.step != nil { // what those ask for is in the whole plan, and must not be done twice
+		once := []string{"replace", "generate-config-out", "out"}
+		c.args, inherited = append(c.args.Without(once...), opts.step...), inherited.Without(once...)
 	}
 	if c.args.Command() == "destroy" {
 		inherited[0] = "apply" // the command line asks to destroy already
@@ -160,31 +175,6 @@ func (j *Job) planAndRead(ctx context.Context, c *call, p *Plan, file string, wa
 	}
 	p.Text = j.listing(c.args).Mask(p.Text) // now that the plan has told the former secrets
 	return err
-}
-
-// unknown returns the error for inputs that are not known.
-func (j *Job) unknown(what string, variables ...string) *stack.UnknownError {
-	u := &stack.UnknownError{What: what}
-	for _, name := range variables {
-		u.Uses = append(u.Uses, j.Inputs[name].Uses...)
-	}
-	if len(u.Uses) == 0 {
-		u.Uses = j.Uses
-	}
-	return u
-}
-
-// swapInPreview rewrites the working copy for the unknown inputs. It is the real plan's folder, so
-// every path is the same in both.
-func (j *Job) swapInPreview(c *call) (restore func() error, err error) {
-	if obstacle := j.r.Modules.Obstacle(c.module, c.inputs.Unknown); obstacle != nil {
-		return nil, j.unknown(obstacle.What, obstacle.Variable)
-	}
-	files, err := c.module.Preview(c.inputs.Unknown)
-	if err != nil {
-		return nil, err
-	}
-	return j.copy.Swap(files)
 }
 
 // savedNote is the engine's advice on how to apply a file that is terrace's own.

@@ -17,7 +17,9 @@ func (r *Runner) Ready(ctx context.Context, h *config.Header, opts config.Option
 	if !args.NeedsInputs() && !args.Applies() && args.Command() != "exec" {
 		return r.readyWithoutInputs(ctx, h, opts)
 	}
-	opts.Upstream = r.Current
+	if opts.Upstream == nil {
+		opts.Upstream = r.Current
+	}
 	c, err := r.Loader.Resolve(ctx, h, opts)
 	if err != nil {
 		return nil, err

@@ -85,8 +85,9 @@ func emptyCollection(ty cty.Type) string {
 	return converted(ty, "slice("+sample(cty.List(ty.ElementType()))+", 0, 0)")
 }
 
-// unknownExpression keeps two things that may be known of an unknown: that it is not null, and how
-// a string begins. Bounds on numbers and lengths are dropped, which only makes less known.
+// unknownExpression keeps what may be known of an unknown: that it is not null, how a string begins,
+// and the bounds of a number or of a length. A conditional with an unknown condition gives the bounds
+// of its two results. It cannot give one bound alone for a length, which is then dropped.
 func unknownExpression(v cty.Value) string {
 	ty := v.Type()
 	if ty == cty.DynamicPseudoType {
@@ -100,7 +101,44 @@ func unknownExpression(v cty.Value) string {
 		// A template drops the last character of its prefix, which what follows might combine with.
 		return strings.TrimSuffix(quote(v.Range().StringPrefix()+"x"), `"`) + "${" + unknownString + `}"`
 	}
+	if least, most, ok := extremes(v); ok {
+		return "(" + unknownCondition + " ? " + least + " : " + most + ")"
+	}
 	return "coalesce(" + nullable + ")"
+}
+
+// longestRange is the most that the function range gives.
+const longestRange = 1024
+
+// extremes returns two values that lie at the bounds of an unknown.
+func extremes(v cty.Value) (least, most string, ok bool) {
+	switch ty, bounds := v.Type(), v.Range(); {
+	case ty == cty.Number:
+		lower, _ := bounds.NumberLowerBound()
+		upper, _ := bounds.NumberUpperBound()
+		if !lower.IsKnown() || !upper.IsKnown() || (lower.AsBigFloat().IsInf() && upper.AsBigFloat().IsInf()) {
+			return "", "", false
+		}
+		return constantText(lower), constantText(upper), true
+	case !ty.IsCollectionType() || bounds.LengthUpperBound() > longestRange || ty.ElementType().HasDynamicTypes():
+		return "", "", false
+	case ty.IsSetType() && ty.ElementType() != cty.String: // its samples would be one element
+		return "", "", false
+	default:
+		return ofLength(ty, bounds.LengthLowerBound()), ofLength(ty, bounds.LengthUpperBound()), true
+	}
+}
+
+func ofLength(ty cty.Type, length int) string {
+	switch {
+	case length == 0:
+		return emptyCollection(ty)
+	case ty.IsSetType():
+		return fmt.Sprintf("toset([for i in range(%d) : tostring(i)])", length)
+	case ty.IsMapType():
+		return fmt.Sprintf("tomap({for i in range(%d) : i => %s})", length, sample(ty.ElementType()))
+	}
+	return fmt.Sprintf("tolist([for i in range(%d) : %s])", length, sample(ty.ElementType()))
 }
 
 // constantText returns a known value in the syntax that HCL and JSON share.

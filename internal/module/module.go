@@ -155,6 +155,16 @@ func (m *Module) place(r hcl.Range) hcl.Range {
 	return r
 }
 
+// Blocks returns the addresses of its resources, data sources and module calls.
+func (m *Module) Blocks() (addresses []string) {
+	for _, b := range m.blocks {
+		if b.kind == "resource" || b.kind == "data" || b.kind == "module" {
+			addresses = append(addresses, strings.TrimPrefix(b.address(), "resource."))
+		}
+	}
+	return addresses
+}
+
 // each returns the merged top-level blocks of one kind.
 func (m *Module) each(kind string) []*block {
 	return ofKind(m.blocks, kind)

@@ -3,6 +3,7 @@ package module
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -38,12 +39,13 @@ const (
 //
 // The caller checks Obstacle first, and gives the engine no value for these variables. Values for
 // variables that the module does not declare are ignored. The files hold the known parts in clear.
+// The folder originals is to hold what Originals returns.
 //
 // Applying the plan fails, and nothing is created or updated from these values. But an engine
 // cannot be stopped before it starts: it still deletes, for a replacement too, and changes what does
 // not depend on them, and a destroy plan goes through. So the caller must remove the plan file.
-func (m *Module) Preview(unknown map[string]cty.Value) (map[string][]byte, error) {
-	r := rewrite{values: map[string]string{}}
+func (m *Module) Preview(unknown map[string]cty.Value, originals string) (map[string][]byte, error) {
+	r := rewrite{values: map[string]string{}, detourEnd: m.detourEnd(originals)}
 	for _, name := range sortedKeys(unknown) {
 		v := m.Variables[name]
 		if v == nil {
@@ -71,6 +73,8 @@ func (m *Module) Preview(unknown map[string]cty.Value) (map[string][]byte, error
 type rewrite struct {
 	values map[string]string // the expression for each variable
 	home   *file             // gets the new blocks
+	// detourEnd closes what leads a file function to the original of a file.
+	detourEnd string
 }
 
 func (r rewrite) file(f *file) []edit {
@@ -79,7 +83,7 @@ func (r rewrite) file(f *file) []edit {
 		if _, previewed := r.values[b.name()]; previewed && b.kind == "variable" {
 			edits = append(edits, r.standIn(b)...)
 		} else {
-			edits = append(edits, r.references(b)...)
+			edits = slices.Concat(edits, detours(b, r.detourEnd), r.references(b))
 		}
 	}
 	if f == r.home {
@@ -191,9 +195,10 @@ var (
 // RestoreNames turns a line that the engine printed about a preview back into the user's terms.
 // Every line should pass through it: a line of code may spell out the known parts of a value.
 func RestoreNames(line string) string {
-	if !strings.Contains(line, prefix) {
+	if !strings.Contains(line, guard) {
 		return line
 	}
+	line = detour.ReplaceAllString(line, "")
 	line = spelledOut.ReplaceAllString(line, "var.$1")
 	line = standInValue.ReplaceAllString(line, "$1 is not wholly known until apply")
 	return newName.Replace(line)

@@ -27,6 +27,8 @@ type FlowOptions struct {
 	// BeforeInit says that a module which cannot be read is not installed yet. Its outputs then count
 	// as no secrets, or all those of a database would.
 	BeforeInit bool
+	// PlanTime, if set, is what plantimestamp() gives, and is followed as if it were a secret.
+	PlanTime string
 }
 
 // FlowOf follows the marked parts of inputs through m and the modules that it calls, as the engine

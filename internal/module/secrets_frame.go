@@ -82,6 +82,8 @@ func (in *frame) evaluate(a *attribute, expr hcl.Expression, names bound) cty.Va
 	switch {
 	case in.parent == nil && in.flow.isWritten(a, expr):
 		v = v.Mark(value.Sensitive)
+	case !v.IsWhollyKnown() && in.flow.PlanTime != "" && hasPlanTime(ctx):
+		v = markUnknowns(v)
 	case !v.IsWhollyKnown() && slices.ContainsFunc(mentions(expr), func(path hcl.Traversal) bool { return in.isSecret(path, ctx) }):
 		v = markUnknowns(v)
 	}
@@ -136,7 +138,7 @@ func standIns(expr hcl.Expression) map[string]function.Function {
 	}
 	_ = hclsyntax.VisitAll(native, func(node hclsyntax.Node) hcl.Diagnostics {
 		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
-			if _, pure := funcs.Pure()[call.Name]; !pure {
+			if _, pure := funcs.Pure()[call.Name]; !pure || call.Name == "plantimestamp" {
 				found[call.Name] = unknownResult
 			}
 		}
@@ -171,7 +173,21 @@ func (in *frame) context(expr hcl.Expression, names bound) *hcl.EvalContext {
 	maps.Copy(variables, names)
 	ctx := (&hcl.EvalContext{Functions: funcs.Pure()}).NewChild()
 	ctx.Variables, ctx.Functions = variables, standIns(expr)
+	if in.flow.PlanTime != "" && hasPlanTime(ctx) {
+		ctx.Functions["plantimestamp"] = function.New(&function.Spec{
+			Type: function.StaticReturnType(cty.String),
+			Impl: func([]cty.Value, cty.Type) (cty.Value, error) {
+				return cty.StringVal(in.flow.PlanTime).Mark(value.Sensitive), nil
+			},
+		})
+	}
 	return ctx
+}
+
+// hasPlanTime reports whether the expression of a context calls plantimestamp().
+func hasPlanTime(ctx *hcl.EvalContext) bool {
+	_, called := ctx.Functions["plantimestamp"]
+	return called
 }
 
 // isSecret reports whether what a path selects holds a secret.

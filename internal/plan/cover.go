@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,7 +20,7 @@ type Difference struct {
 // Uncovered lists what actual does beyond review. The review covers it, and the list is empty, when
 // each change of actual is in the review with the same action or a stronger one, starts from the
 // same object, and has every value that the review knew; likewise each output. To do less than
-// the review showed is covered.
+// the review showed is covered, and so is what has moved by itself and is not set.
 func Uncovered(review, actual *Plan) []Difference {
 	return uncovered(review, actual, changeBeyond)
 }
@@ -45,7 +46,7 @@ func index(changes []Change) changeIndex {
 
 func uncovered(review, actual *Plan, beyond func(changeIndex, Change) []string) []Difference {
 	var found []Difference
-	if actual.Incomplete {
+	if review = selfMoved(review, actual); actual.Incomplete {
 		found = append(found, Difference{"plan", "is incomplete, so not all of its changes are known"})
 	}
 	found = append(found, changesBeyond(review.Changes, actual.Changes, beyond)...)
@@ -114,7 +115,16 @@ func afterBeyond(r, actual Change) []string {
 }
 
 func resumedChangeBeyond(review changeIndex, actual Change) []string {
+	if IsParked(actual.Address) && actual.Action == Delete { // it was to be deleted, or to be replaced
+		if actual.Address = Unparked(actual.Address); len(changeBeyond(review, actual)) == 0 {
+			return nil
+		}
+		actual.Deposed = cmp.Or(actual.Deposed, "held")
+	}
 	details := changeBeyond(review, actual)
+	if actual.Action == Delete && actual.Deposed != "" && deletesItsLike(review, actual) {
+		return nil
+	}
 	r, ok := review[objectKey{address: actual.Address}]
 	if len(details) == 0 || !ok || actual.PreviousAddress != "" || actual.ImportID != "" {
 		return details
@@ -132,6 +142,23 @@ func resumedChangeBeyond(review changeIndex, actual Change) []string {
 	}
 	return details
 }
+
+// deletesItsLike reports whether the review does away with an object at that address that has its id.
+func deletesItsLike(review changeIndex, actual Change) bool {
+	id, _ := value.Attr(actual.Before, "id")
+	for key, r := range review {
+		if key.address != actual.Address || (r.Action != Delete && r.Action != Replace) {
+			continue
+		}
+		if reviewed, _ := value.Attr(r.Before, "id"); same(reviewed, id) && !isEmpty(id) {
+			return true
+		}
+	}
+	return false
+}
+
+// Repeats reports whether a change only updates an object again to what an earlier one has made it.
+func Repeats(earlier, c Change) bool { return c.Action == Update && isState(earlier.After, c.After) }
 
 func isState(reviewed, state cty.Value) bool {
 	return resourceRules.covers(pair{reviewed, state, cty.NilVal})

@@ -49,7 +49,7 @@ func parseFile(data []byte) (*Plan, error) {
 	if t.writer, err = t.identifyWriter(); err != nil {
 		return nil, err
 	}
-	p := &Plan{}
+	p := &Plan{Timestamp: t.text(planTimestamp)}
 	if p.Changes, err = t.changes(planChanges); err != nil {
 		return nil, err
 	}

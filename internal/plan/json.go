@@ -25,6 +25,7 @@ type shown struct {
 	} `json:"prior_state"`
 	Deferred            []json.RawMessage `json:"deferred_changes"`
 	DeferredInvocations []json.RawMessage `json:"deferred_action_invocations"`
+	Timestamp           string            `json:"timestamp"`
 	Errored             bool              `json:"errored"`
 	Applyable           *bool             `json:"applyable"` // Terraform only
 }
@@ -78,7 +79,7 @@ func parseShown(data []byte) (*shown, error) {
 }
 
 func (s *shown) plan(inFile outputFacts) (p *Plan, err error) {
-	p = &Plan{Incomplete: len(s.Deferred)+len(s.DeferredInvocations) > 0}
+	p = &Plan{Timestamp: s.Timestamp, Incomplete: len(s.Deferred)+len(s.DeferredInvocations) > 0}
 	if p.Changes, err = shownChanges(s.ResourceChanges, false); err != nil {
 		return nil, err
 	}
@@ -133,6 +134,7 @@ func shownChange(resource tfjson.ResourceChange) (c Change, err error) {
 		PreviousAddress: resource.PreviousAddress,
 		Deposed:         resource.DeposedKey,
 		Tainted:         resource.ActionReason == tfjson.ActionReasonReplaceBecauseTainted,
+		CreatesFirst:    detail.Actions.CreateBeforeDestroy(),
 	}
 	if c.Action, err = shownAction(detail.Actions); err != nil {
 		return Change{}, err

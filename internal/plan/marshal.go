@@ -10,7 +10,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/value"
 )
 
-// Version 2 added the refinements of outputs.
+// Version 2 added the refinements of outputs, and which replacements create first.
 const (
 	oldestVersion = 1
 	formatVersion = 2
@@ -35,6 +35,7 @@ type storedChange struct {
 	Action          Action `json:"action"`
 	ImportID        string `json:"import_id,omitempty"`
 	Tainted         bool   `json:"tainted,omitempty"`
+	CreatesFirst    bool   `json:"creates_first,omitempty"`
 	Before          masked `json:"before"`
 	After           masked `json:"after"`
 }
@@ -68,7 +69,7 @@ func storeChanges(changes []Change) []storedChange {
 	for i, c := range changes {
 		stored[i] = storedChange{
 			Address: c.Address, PreviousAddress: c.PreviousAddress, Deposed: c.Deposed,
-			Action: c.Action, ImportID: c.ImportID, Tainted: c.Tainted,
+			Action: c.Action, ImportID: c.ImportID, Tainted: c.Tainted, CreatesFirst: c.CreatesFirst,
 			Before: store(c.Before), After: store(c.After),
 		}
 	}
@@ -187,7 +188,7 @@ func loadChanges(stored []storedChange) (changes []Change, err error) {
 		}
 		c := Change{
 			Address: s.Address, PreviousAddress: s.PreviousAddress, Deposed: s.Deposed,
-			Action: s.Action, ImportID: s.ImportID, Tainted: s.Tainted,
+			Action: s.Action, ImportID: s.ImportID, Tainted: s.Tainted, CreatesFirst: s.CreatesFirst,
 		}
 		if c.Before, err = s.Before.exact(); err != nil {
 			return nil, fmt.Errorf("%s: %w", s.Address, err)

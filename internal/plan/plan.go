@@ -38,6 +38,7 @@ type Change struct {
 	Action          Action // the strongest thing that happens; Import or Move only if nothing else does
 	ImportID        string // for an import by identity, the identity as JSON
 	Tainted         bool   // replaced because tainted
+	CreatesFirst    bool   // replaced with create_before_destroy
 
 	// Before and After are schemaless: objects, tuples, primitives, and nulls and unknowns of no
 	// type. Secret parts are marked value.Sensitive. A number that a plan file holds as text (one
@@ -58,6 +59,9 @@ type Plan struct {
 	Outputs        map[string]cty.Value
 	PriorOutputs   map[string]cty.Value // before apply, marked likewise
 	ChangedOutputs []string             // sorted
+
+	// Timestamp is what plantimestamp() gave. A bundle does not keep it.
+	Timestamp string
 
 	Incomplete bool // planning failed half way, or the engine deferred changes
 	// Refreshes says that apply would write something to the state that is none of the above: what

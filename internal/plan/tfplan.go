@@ -21,6 +21,7 @@ const (
 	planMode          = 17
 	planDrift         = 18
 	planErrored       = 20
+	planTimestamp     = 21
 	planApplyable     = 25 // Terraform only
 	planComplete      = 26 // Terraform only
 	planLateVariables = 28 // Terraform only
@@ -50,9 +51,10 @@ const (
 
 // Values of those fields.
 const (
-	knownFormat     = 3
-	modeRefreshOnly = 2
-	reasonTainted   = 1
+	knownFormat      = 3
+	modeRefreshOnly  = 2
+	reasonTainted    = 1
+	createThenDelete = 7
 )
 
 type numbers = []protowire.Number
@@ -63,7 +65,7 @@ var (
 	planLayout = layout{
 		name:     "the plan",
 		integers: numbers{planFormat, planMode, planErrored, planApplyable, planComplete},
-		data:     numbers{planChanges, planOutputs, planEngine, planDrift, planExcluded, planLateVariables, 2, 5, 13, 15, 16, 19, 21, 22},
+		data:     numbers{planChanges, planOutputs, planEngine, planDrift, planExcluded, planLateVariables, 2, 5, 13, 15, 16, 19, planTimestamp, 22},
 	}
 	resourceLayout = layout{
 		name:     "a resource",
@@ -83,7 +85,7 @@ var (
 // Both engines agree up to 8. Number 9 is "create, then forget" in one and "open" in the other.
 // Number 10 is OpenTofu's "forget, then create".
 var wireActions = map[uint64]Action{
-	0: noChange, 1: Create, 2: Read, 3: Update, 5: Delete, 6: Replace, 7: Replace, 8: Forget, 10: Replace,
+	0: noChange, 1: Create, 2: Read, 3: Update, 5: Delete, 6: Replace, createThenDelete: Replace, 8: Forget, 10: Replace,
 }
 
 // tfplan is a plan file that is being read.
@@ -137,7 +139,7 @@ func (t *tfplan) change(resource message) (Change, error) {
 	if err != nil {
 		return Change{}, err
 	}
-	c.Action = action
+	c.Action, c.CreatesFirst = action, detail.integer(changeAction) == createThenDelete
 	t.dropsData = t.dropsData || action == Delete && modeOf(c.Address) == "data"
 	if c.ImportID, err = t.importID(detail); err != nil || !c.summarize() {
 		return Change{}, err

@@ -16,6 +16,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/git"
+	"github.com/terrace-iac/terrace/internal/memo"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/value"
@@ -30,6 +31,8 @@ type Binder struct {
 	// busySince, if set, leaves out the files other than code that are being written since then.
 	busySince time.Time
 	ignored   func() map[string]bool
+	// spelled has the whole digests of files, by those of their texts: many stacks share a module.
+	spelled memo.Map[string, string]
 }
 
 // NewBinder returns a binder for a plan that started at busySince, or with the zero time for an apply.
@@ -75,7 +78,9 @@ func (b *Binder) Code(o *stack.Outline, args engine.Args) (Binding, error) {
 		if filepath.Base(file) == config.ValuesFile {
 			text = b.l.Portable(text)
 		}
-		bound.Code[name] = value.Digest(text)
+		if bound.Code[name] = value.Digest(text); IsCode(name) && filepath.Ext(name) != ".json" {
+			bound.Code[name], _ = b.spelled.Get(bound.Code[name], func() (string, error) { return digestOfCode(text), nil })
+		}
 	}
 	return bound, err
 }

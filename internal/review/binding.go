@@ -42,13 +42,13 @@ type StateVersion struct {
 	Serial   uint64 `json:"serial"`
 }
 
-// CodeChanges says how the code differs now. A new file counts only if the engine or terrace would
+// CodeChanges says how the code differs now, but for comments and layout. A new file counts only if the engine or terrace would
 // read it unasked, since runs leave logs and reports in stacks' folders.
 func (b Binding) CodeChanges(now map[string]string) []string {
 	var changes []string
 	for _, file := range slices.Sorted(maps.Keys(b.Code)) {
 		switch digest, exists := now[file]; {
-		case exists && digest != b.Code[file]:
+		case exists && !sameMeaning(b.Code[file], digest):
 			changes = append(changes, file+" was edited")
 		case !exists && !slices.Contains(b.Local, file):
 			changes = append(changes, file+" was removed")

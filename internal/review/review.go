@@ -45,6 +45,8 @@ const (
 // Progress lets an apply pick up where an earlier one ended.
 type Progress struct {
 	Phase Phase `json:"phase"`
+	// Holds is set if it is applied but for some deletions.
+	Holds bool `json:"holds,omitempty"`
 	// State is how that apply left the state, unless it was killed.
 	State *StateVersion `json:"state,omitempty"`
 }

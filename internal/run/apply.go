@@ -46,6 +46,7 @@ func (r *Run) applyConfirmed(ctx context.Context) (Outcomes, error) {
 	}) {
 		return planned, err
 	}
+	planned = r.withSteps(ctx, planned)
 	if err := r.Request.Confirm(ctx, r.log.result(r.results(r.Stacks.Selected, r.Stacks.left.with(planned)))); err != nil {
 		return planned, err
 	}
@@ -101,10 +102,10 @@ func (r *Run) applyUnattended(ctx context.Context) (Outcomes, error) {
 	if planned, err := r.planForProtection(ctx); err != nil {
 		return planned, err
 	}
-	args := unattended(r.Args)
-	return r.Walk(ctx, r.writingPhase(ctx), Gated(func(ctx context.Context, t *Turn) error {
-		return t.applyUnreviewed(ctx, args, api.Terminal{})
-	}))
+	order := newDeletions(r, nil)
+	return (&rounds{run: r, deletions: order, apply: func(ctx context.Context, t *Turn, wait func(pause) bool) error {
+		return (&unreviewed{turn: t, args: unattended(r.Args), deletions: order, wait: wait}).apply(ctx)
+	}}).all(ctx, r.writingPhase(ctx))
 }
 
 // planForProtection plans everything first if a protected stack has something to lose, since a stop

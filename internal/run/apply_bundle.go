@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/bundle"
+	"github.com/terrace-iac/terrace/internal/deletion"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/lists"
@@ -26,6 +28,9 @@ func (r *Run) applyBundle(ctx context.Context) (Outcomes, map[*Node]review.Stack
 	reviews, err := r.readReviews(b)
 	if err == nil {
 		err = r.narrowToBundle(b, reviews)
+	}
+	if err == nil && r.Request.FinishDeletions {
+		err = r.narrowToHeld(ctx, reviews)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -99,6 +104,33 @@ func (r *Run) narrowToBundle(b *bundle.Bundle, reviews map[*Node]review.Stack) e
 	reverse, err := review.Destroys(planned, r.Stacks.Reverse)
 	if err == nil {
 		r.Stacks = r.Stacks.narrowed(unplanned, reverse)
+	}
+	return err
+}
+
+// narrowToHeld takes every review as applied but for the deletions that its state still waits for. The
+// stages have had their own copies of the bundle, so only the states can tell.
+func (r *Run) narrowToHeld(ctx context.Context, reviews map[*Node]review.Stack) error {
+	var holds sync.Map
+	err := r.checkAll(func(n *Node) error {
+		s := reviews[n]
+		if s.Plan == nil || s.Args.Destroys() || !slices.ContainsFunc(s.Plan.Summary(), api.Change.Destructive) {
+			return nil
+		}
+		current, err := r.Runner.State(ctx, n.Header)
+		if err != nil || len(deletion.Overdue(current.Resources, s.Plan.Changes)) == 0 {
+			return err
+		}
+		if s.State != nil && s.State.Change(*review.VersionOf(r.Runner.Locator, current)) == "" {
+			return api.Stopf("its plan has not been applied\nApply that first.")
+		}
+		holds.Store(n, true)
+		return nil
+	})
+	for n, s := range reviews {
+		s.Progress.Phase = review.Applied
+		_, s.Progress.Holds = holds.Load(n)
+		reviews[n] = s
 	}
 	return err
 }

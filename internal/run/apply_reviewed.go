@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/terrace-iac/terrace/internal/api"
@@ -29,6 +30,9 @@ type reviewedApply struct {
 	appliedAbove map[*Node]bool
 	// codeAtStart has the files that each stack had in this checkout before anything was applied.
 	codeAtStart map[*Node]map[string]string
+	deletions   *deletions
+	// progress has, by *Node, what this run has made of the progress in the reviews.
+	progress sync.Map
 }
 
 func newReviewedApply(ctx context.Context, r *Run, reviews map[*Node]review.Stack, b *bundle.Bundle) *reviewedApply {
@@ -56,20 +60,44 @@ type reviewedStack struct {
 	review review.Stack
 	facts  review.Facts
 	args   engine.Args
-	// ask waits for a person to approve what goes beyond the review.
-	ask func(beyond []string) error
+	wait   func(pause) bool
 	// replanned is set if the plan of this attempt is a new one, with these arguments.
 	replanned engine.Args
 }
 
-// applyStack takes one stack through its turn.
-func (a *reviewedApply) applyStack(ctx context.Context, t *Turn, ask func([]string) error) error {
-	s := &reviewedStack{reviewedApply: a, turn: t, review: a.reviews[t.Node], ask: ask, args: unattended(a.run.Args)}
+// reviewOf returns a stack's review, with its progress as of now.
+func (a *reviewedApply) reviewOf(n *Node) review.Stack {
+	s := a.reviews[n]
+	if p, ok := a.progress.Load(n); ok {
+		s.Progress = p.(review.Progress)
+	}
+	return s
+}
+
+func (a *reviewedApply) setProgress(n *Node, p review.Progress) error {
+	if a.progress.Store(n, p); a.bundle == nil {
+		return nil
+	}
+	if err := a.bundle.SetProgress(a.bundle.Entry(a.run.path(n)), p); err != nil {
+		return fmt.Errorf("cannot note the progress in the bundle: %w", err)
+	}
+	return nil
+}
+
+// argsFor returns a stack's apply.
+func (a *reviewedApply) argsFor(n *Node) engine.Args {
+	args := unattended(a.run.Args)
 	if a.bundle != nil { // the var-files are named again for their ephemeral values, which no plan keeps
-		for _, file := range slices.Backward(s.review.Args.Values("var-file")) {
-			s.args = s.args.Insert("-var-file=" + file)
+		for _, file := range slices.Backward(a.reviews[n].Args.Values("var-file")) {
+			args = args.Insert("-var-file=" + file)
 		}
 	}
+	return args
+}
+
+// applyStack takes one stack through its turn.
+func (a *reviewedApply) applyStack(ctx context.Context, t *Turn, wait func(pause) bool) error {
+	s := &reviewedStack{reviewedApply: a, turn: t, review: a.reviewOf(t.Node), wait: wait, args: a.argsFor(t.Node)}
 	located, err := t.ready(ctx, a.run.Args, s.review.Moment)
 	if located == nil {
 		return err
@@ -120,7 +148,7 @@ func (s *reviewedStack) gather(ctx context.Context, located *stack.Located) (f r
 	if s.review.Settings != "" || f.UpstreamChanged {
 		f.SettingsChanged = s.review.Settings == "" || s.review.Settings != s.binder.Settings(asPlanned, s.review.Args)
 	}
-	if f.UpstreamChanged {
+	if f.FilesChanged = s.review.Reworded(s.codeAtStart[t.Node]); f.UpstreamChanged && !f.FilesChanged {
 		now, err := s.binder.Code(asPlanned.Outline(), s.review.Args)
 		if err != nil {
 			return f, err
@@ -160,7 +188,7 @@ func (s *reviewedStack) Choose(ctx context.Context, j *job.Job, hooked bool) (jo
 }
 
 // Check holds a plan against the review, the guards and the policies, and asks if it goes beyond.
-func (s *reviewedStack) Check(ctx context.Context, j *job.Job, p *job.Plan) (bool, error) {
+func (s *reviewedStack) Check(ctx context.Context, j *job.Job, p *job.Plan) (job.Verdict, error) {
 	t := s.turn
 	t.noteAttempt(p.Plan)
 	t.Diff = strings.Trim(p.Text, "\n")
@@ -173,30 +201,30 @@ func (s *reviewedStack) Check(ctx context.Context, j *job.Job, p *job.Plan) (boo
 	}
 	switch {
 	case p.Incomplete:
-		return false, api.Stopf("only a part of it could be planned\nNothing of it was applied.")
+		return job.Verdict{}, api.Stopf("only a part of it could be planned\nNothing of it was applied.")
 	case len(beyond) > 0 && !s.allow.Ask:
-		return false, review.BeyondError(beyond)
+		return job.Verdict{}, review.BeyondError(beyond)
 	case s.replanned != nil || s.bundle != nil: // the policies may be newer than a bundle
 		if err := s.run.inspect(ctx, t.Node, p, true); err != nil {
-			return false, err
+			return job.Verdict{}, err
 		}
 	}
-	if len(beyond) > 0 {
-		if err := s.ask(beyond); err != nil {
-			return false, err
-		}
+	if len(beyond) > 0 && !s.wait(pause{beyond: beyond}) {
+		return job.Verdict{}, review.BeyondError(beyond)
 	}
 	if len(beyond) > 0 || s.review.Plan == nil { // a retry is held against this plan
 		s.review.Plan, s.review.State, s.facts.ValueChanges = p.Plan, &review.StateVersion{Location: s.facts.Location}, nil
 	}
 	if p.Empty() && s.review.Status == api.Unchanged && !s.facts.HasApplyHooks {
 		t.End(api.Unchanged, "")
-		return false, nil
+		return job.Verdict{}, nil
 	}
-	if err := s.setProgress(review.Progress{Phase: review.Started}); err != nil {
-		return false, fmt.Errorf("cannot note the progress in the bundle: %w", err)
+	verdict, err := s.deletions.verdict(ctx, t, j, p, s.wait)
+	if err != nil {
+		return job.Verdict{}, err
 	}
-	return true, nil
+	s.review.Progress = review.Progress{Phase: review.Started}
+	return verdict, s.setProgress(t.Node, s.review.Progress)
 }
 
 // noteEnd keeps the progress true, however the apply has ended.
@@ -205,7 +233,7 @@ func (s *reviewedStack) noteEnd(ctx context.Context, err error) error {
 	case s.review.Progress.Phase != review.Started || s.bundle == nil:
 		return nil
 	case err == nil && s.turn.Ignored == "":
-		return s.setProgress(review.Progress{Phase: review.Applied})
+		return s.setProgress(s.turn.Node, review.Progress{Phase: review.Applied, Holds: s.turn.holds})
 	case !s.turn.job.Wrote:
 		return nil
 	}
@@ -213,12 +241,5 @@ func (s *reviewedStack) noteEnd(ctx context.Context, err error) error {
 	if err != nil {
 		return nil //nolint:nilerr // the next apply then goes by its new plan alone
 	}
-	return s.setProgress(review.Progress{Phase: review.Started, State: review.VersionOf(s.run.Runner.Locator, left)})
-}
-
-func (s *reviewedStack) setProgress(p review.Progress) error {
-	if s.review.Progress = p; s.bundle == nil {
-		return nil
-	}
-	return s.bundle.SetProgress(s.bundle.Entry(s.run.path(s.turn.Node)), p)
+	return s.setProgress(s.turn.Node, review.Progress{Phase: review.Started, State: review.VersionOf(s.run.Runner.Locator, left)})
 }

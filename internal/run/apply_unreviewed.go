@@ -12,14 +12,25 @@ import (
 	"github.com/terrace-iac/terrace/internal/review"
 )
 
-// applyUnreviewed applies one stack that has no review: directly, unless something must see the plan.
-func (t *Turn) applyUnreviewed(ctx context.Context, args engine.Args, terminal api.Terminal) error {
-	need := t.run.needs(t.Node)
-	return t.withJob(ctx, args, terminal, func(j *job.Job) (err error) {
-		if need == review.NeedsNothing && !j.PassesSecrets(ctx) && !j.NamesSavedPlan(args) {
+// unreviewed is the apply of a stack that has no review. Its plan is a new one, or the user's own file.
+type unreviewed struct {
+	turn      *Turn
+	args      engine.Args
+	terminal  api.Terminal
+	deletions *deletions
+	wait      func(pause) bool
+	need      review.Need
+}
+
+// apply is direct, unless something must see the plan.
+func (u *unreviewed) apply(ctx context.Context) error {
+	t, args := u.turn, u.args
+	u.need = t.run.needs(t.Node)
+	return t.withJob(ctx, args, u.terminal, func(j *job.Job) (err error) {
+		if u.need == review.NeedsNothing && !j.PassesSecrets(ctx) && !j.NamesSavedPlan(args) && !u.deletions.mayMatter(ctx, t.Node, j) {
 			err = t.runDirect(ctx, j, args)
 		} else {
-			err = j.ApplyChecked(ctx, args, &unreviewed{turn: t, args: args, need: need, terminal: terminal})
+			err = j.ApplyChecked(ctx, args, u)
 		}
 		if err == nil && j.Report.Ignored == "" && !j.FullArgs(args).Partial() && !j.FullArgs(args).Destroys() {
 			t.run.Runner.NoteUpToDate(t.Header)
@@ -28,38 +39,32 @@ func (t *Turn) applyUnreviewed(ctx context.Context, args engine.Args, terminal a
 	})
 }
 
-// unreviewed checks a plan that no one has reviewed: a new one, or the user's own file.
-type unreviewed struct {
-	turn     *Turn
-	args     engine.Args
-	need     review.Need
-	terminal api.Terminal
-}
-
 func (u *unreviewed) Choose(_ context.Context, j *job.Job, _ bool) (job.Choice, error) {
 	return job.Choice{Args: u.args, PlanOptions: job.PlanOptions{
 		JSON: u.need == review.NeedsJSON, MayBeUnread: u.need == review.NeedsNothing && !j.PreventDestroy,
 	}}, nil
 }
 
-func (u *unreviewed) Check(ctx context.Context, j *job.Job, p *job.Plan) (bool, error) {
+func (u *unreviewed) Check(ctx context.Context, j *job.Job, p *job.Plan) (job.Verdict, error) {
 	t, named := u.turn, j.NamesSavedPlan(u.args)
 	if p.Plan == nil {
-		return true, nil
+		return job.Verdict{Apply: true}, nil
 	}
 	t.noteAttempt(p.Plan)
 	if j.Show(p); named {
 		if err := t.guardNamedPlan(ctx, j, p); err != nil {
-			return false, err
+			return job.Verdict{}, err
 		}
 	}
 	if err := t.run.inspect(ctx, t.Node, p, true); err != nil {
-		return false, err
+		return job.Verdict{}, err
 	}
-	if named || p.Empty() || j.FullArgs(u.args).Has("auto-approve") {
-		return true, nil
+	if !named && !p.Empty() && !j.FullArgs(u.args).Has("auto-approve") {
+		if err := approve(ctx, u.terminal); err != nil {
+			return job.Verdict{}, err
+		}
 	}
-	return true, approve(ctx, u.terminal)
+	return u.deletions.verdict(ctx, t, j, p, u.wait)
 }
 
 // guardNamedPlan treats a plan file that leaves nothing of its stack as the destroy that it is.

@@ -19,7 +19,9 @@ func (p *planner) describe(t *Turn, sp *stackPlan) {
 	t.detailed = t.fullArgs(r.Runner.Locator).Has("detailed-exitcode") ||
 		(sp.located != nil && sp.located.FullArgs(p.args(t.Node)).Has("detailed-exitcode"))
 	if sp.plan != nil {
-		t.notePlan(sp.plan.Plan)
+		if t.notePlan(sp.plan.Plan); sp.status != api.Deferred {
+			t.plan = sp.plan.Plan
+		}
 		t.Diff = strings.Trim(sp.plan.Text, "\n")
 		r.Runner.Say(t.Dir, api.Log, t.Diff)
 	}

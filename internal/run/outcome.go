@@ -17,6 +17,10 @@ type Outcome struct {
 	api.StackResult
 	// job is what happened in its working copy, if that was opened.
 	job job.Report
+	// plan is that of a stack that has been planned or previewed.
+	plan *plan.Plan
+	// holds is set if it has been applied but for some deletions.
+	holds bool
 	// unresolved is set if its error is in a stack file, and may quote any secret that those can read.
 	unresolved bool
 	// detailed is set if its engine was given -detailed-exitcode.
@@ -63,6 +67,11 @@ func (o *Outcome) fail(err error) {
 // blocks reports whether the stacks after this one must not run.
 func (o Outcome) blocks() bool {
 	return o.Status == api.Failed || o.Status == api.Stopped || o.Status == api.Cancelled
+}
+
+// isDone reports whether the stack has been applied, or had nothing to apply.
+func (o Outcome) isDone() bool {
+	return (o.Status == api.Succeeded || o.Status == api.Unchanged || o.Status == api.Skipped) && o.Ignored == ""
 }
 
 // with returns the outcomes of both, of which the later win.

@@ -14,6 +14,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/job"
 	"github.com/terrace-iac/terrace/internal/lists"
+	"github.com/terrace-iac/terrace/internal/plan"
 	"github.com/terrace-iac/terrace/internal/review"
 )
 
@@ -28,6 +29,9 @@ type planOptions struct {
 	keep func(*Node, review.Stack) error
 	// into is the bundle that keep writes, if any. What it holds of other stacks is built upon.
 	into *bundle.Bundle
+	// skip has the stacks that are not to be planned, and known the plans that some of them have yet to apply.
+	skip  Outcomes
+	known map[*Node]*plan.Plan
 }
 
 // A planner makes one whole-graph plan: each stack is planned with its upstreams' planned outputs.
@@ -47,10 +51,12 @@ func (r *Run) planCommand(ctx context.Context) (Outcomes, error) {
 	}
 	defer r.warnOfOrphans(ctx)()
 	opts := planOptions{phase: "plan", args: r.ownArgs, inspect: true}
-	if r.Request.OutDir == "" {
-		return r.planAll(ctx, opts)
+	planAll := r.planAll
+	if r.Request.OutDir != "" {
+		planAll = r.planIntoBundle
 	}
-	return r.planIntoBundle(ctx, opts)
+	outcomes, err := planAll(ctx, opts)
+	return r.withSteps(ctx, outcomes), err
 }
 
 func (r *Run) ownArgs(*Node) engine.Args { return r.Args }
@@ -77,9 +83,13 @@ func (r *Run) planAll(ctx context.Context, opts planOptions) (Outcomes, error) {
 		return nil, err
 	}
 	defer r.effects.endPlan()
-	p.early = newEarlyPlans(p)
-	defer p.early.start(ctx)()
-	return r.Walk(ctx, Phase{Name: opts.phase, Ordered: true}, p.visit)
+	for n, known := range opts.known {
+		p.offers.publish(n, r.plannedOffer(ctx, n.Header, opts.args(n), known))
+	}
+	if p.early = newEarlyPlans(p); len(opts.skip) == 0 {
+		defer p.early.start(ctx)()
+	}
+	return r.Walk(ctx, Phase{Name: opts.phase, Ordered: true, Done: opts.skip}, p.visit)
 }
 
 // outDirs returns the folders that the run writes for its user.
@@ -90,7 +100,7 @@ func (r *Run) outDirs() []string {
 
 // removeEarlier keeps the files of an earlier plan from passing for those of a stack that gets none now.
 func (p *planner) removeEarlier() (err error) {
-	for _, n := range p.run.Stacks.Active() {
+	for _, n := range lists.Filter(p.run.Stacks.Active(), func(n *Node) bool { return p.skip[n].Status == "" }) {
 		if p.run.Request.JSONOutDir != "" {
 			err = errors.Join(err, fsys.Remove(p.jsonFile(n)))
 		}

@@ -77,6 +77,9 @@ func (r *Run) writingPhase(ctx context.Context) Phase {
 // record enters a stack's outcome into the journal. result is that outcome, masked.
 func (r *Run) record(n *Node, o Outcome, result api.StackResult) {
 	entry := journal.Stack{Path: r.path(n), Status: string(result.Status), Outputs: result.OutputsChanged}
+	if o.holds && !r.Request.HoldDeletions { // so that --resume comes back to it
+		entry.Status = journal.Unfinished
+	}
 	if used := o.job.State; used.Type != "" && (o.job.Wrote || result.Status != api.Stopped) {
 		entry.Backend, entry.State, entry.Changes = used.Type, r.Runner.Portable(used.Location.String()), result.Changes
 	}

@@ -37,6 +37,7 @@ type Run struct {
 	log        *reporter
 	effects    *effects
 	owners     *stateOwners
+	outsiders  outsiders
 }
 
 // Options says what kind of run a request is for.

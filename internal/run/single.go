@@ -42,7 +42,7 @@ func AtTerminal(terminal api.Terminal) Work {
 func (t *Turn) runAtTerminal(ctx context.Context, terminal api.Terminal) error {
 	r := t.run
 	if r.Args.Applies() {
-		return t.applyUnreviewed(ctx, r.Args, terminal)
+		return (&unreviewed{turn: t, args: r.Args, terminal: terminal, deletions: newDeletions(r, nil)}).apply(ctx)
 	}
 	return t.withJob(ctx, r.Args, terminal, func(j *job.Job) error {
 		// A plan goes into a file only if policies or the masking of secrets must read it.

@@ -21,6 +21,8 @@ type Phase struct {
 	Name string
 	// Ordered keeps the order whatever the request says. Strict also lets every failure block.
 	Ordered, Strict bool
+	// Upwards goes downstream first, whichever way the run goes.
+	Upwards bool
 	// Applies is set for the phase that applies. Journal enters each outcome into the journal.
 	Applies, Journal bool
 	// Done has the stacks that an earlier round of the phase has finished.
@@ -74,11 +76,11 @@ func (r *Run) Walk(ctx context.Context, phase Phase, visit Visit) (Outcomes, err
 		defer r.log.emit(api.Event{Kind: api.PhaseEnded, Text: phase.Name})
 	}
 	g := w.graph()
-	options := graph.WalkOptions{Parallelism: r.gate.Limit(), Reverse: r.Stacks.Reverse, KeepGoing: r.Request.KeepGoing && !phase.Strict}
+	options := graph.WalkOptions{Parallelism: r.gate.Limit(), Reverse: r.Stacks.Reverse || phase.Upwards, KeepGoing: r.Request.KeepGoing && !phase.Strict}
 	states, err := g.Walk(ctx, options, func(ctx context.Context, name string) error {
 		n := r.Stacks.byName[name]
 		var above []*Node
-		if !r.Stacks.Reverse { // a stack is destroyed as it stands, whatever went before it
+		if !options.Reverse { // a stack is destroyed as it stands, whatever went before it
 			above = r.Stacks.nodes(g.Upstreams(name))
 		}
 		t := &Turn{Node: n, run: r, walk: w}

@@ -38,6 +38,9 @@ type Resource struct {
 	Managed       bool            // false for a data source
 	Deposed       string          // the key of a replaced object that awaits deletion; it shares its Address
 	Attributes    json.RawMessage // with secrets in clear
+	// Dependencies lists the resources, without keys, that it depended on at its last apply, at any distance.
+	Dependencies        []string
+	CreateBeforeDestroy bool
 }
 
 // Exists reports whether a state was ever written, even if it is empty now.
@@ -86,10 +89,12 @@ type stateResource struct {
 	Type      string `json:"type"`
 	Name      string `json:"name"`
 	Instances []struct {
-		Key        json.RawMessage `json:"index_key"`
-		Deposed    string          `json:"deposed"`
-		Attributes json.RawMessage `json:"attributes"`
-		Flat       json.RawMessage `json:"attributes_flat"` // until an object from Terraform 0.11 is refreshed
+		Key          json.RawMessage `json:"index_key"`
+		Deposed      string          `json:"deposed"`
+		Attributes   json.RawMessage `json:"attributes"`
+		Dependencies []string        `json:"dependencies"`
+		CreatesFirst bool            `json:"create_before_destroy"`
+		Flat         json.RawMessage `json:"attributes_flat"` // until an object from Terraform 0.11 is refreshed
 	} `json:"instances"`
 }
 
@@ -175,6 +180,7 @@ func (r stateResource) instances() ([]Resource, error) {
 		resources[i] = Resource{
 			Address: address + index, Type: r.Type, Managed: r.Mode == "managed",
 			Deposed: instance.Deposed, Attributes: instance.Attributes,
+			Dependencies: instance.Dependencies, CreateBeforeDestroy: instance.CreatesFirst,
 		}
 		if instance.Attributes == nil {
 			resources[i].Attributes = instance.Flat

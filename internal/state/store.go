@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"slices"
@@ -59,6 +60,22 @@ func (e EngineStore) Read(ctx context.Context, workspace string) (*State, error)
 	}
 	pulled.data = data
 	return pulled, nil
+}
+
+// Push writes the next version of the selected state. It locks as the command like would.
+func (e EngineStore) Push(ctx context.Context, data []byte, like engine.Args, spoolDir string) error {
+	args := engine.Args{"state", "push"}
+	for _, flag := range []string{"lock", "lock-timeout"} {
+		if setting := like.Value(flag); setting != "" {
+			args = append(args, "-"+flag+"="+setting)
+		}
+	}
+	var stderr bytes.Buffer
+	command := process.Command{Args: append(args, "-"), Dir: e.Dir, Env: e.Env, Stdin: bytes.NewReader(data), Stderr: &stderr}
+	if err := e.Engine.Run(ctx, command, spoolDir); err != nil {
+		return &engine.Failure{Command: "state push", Stderr: stderr.String(), Err: err}
+	}
+	return nil
 }
 
 func (e EngineStore) readOutputs(ctx context.Context, env process.Env, flags ...string) (*State, error) {

@@ -79,6 +79,41 @@ func present(v cty.Value) bool {
 	return v != cty.NilVal && v.IsKnown() && !v.IsNull()
 }
 
+// WithEmptyUnknowns returns v, without marks, with the emptiest value of its type for each unknown.
+func WithEmptyUnknowns(v cty.Value) cty.Value {
+	filled, _ := cty.Transform(Plain(v), func(_ cty.Path, part cty.Value) (cty.Value, error) { // it fails only if this does
+		if part.IsKnown() {
+			return part, nil
+		}
+		return emptyOf(part.Type()), nil
+	})
+	return filled
+}
+
+func emptyOf(ty cty.Type) cty.Value {
+	switch {
+	case ty == cty.String:
+		return cty.StringVal("")
+	case ty == cty.Number:
+		return cty.Zero
+	case ty == cty.Bool:
+		return cty.False
+	case ty.IsListType():
+		return cty.ListValEmpty(ty.ElementType())
+	case ty.IsSetType():
+		return cty.SetValEmpty(ty.ElementType())
+	case ty.IsMapType():
+		return cty.MapValEmpty(ty.ElementType())
+	case ty.IsObjectType():
+		members := map[string]cty.Value{}
+		for name, member := range ty.AttributeTypes() {
+			members[name] = emptyOf(member)
+		}
+		return cty.ObjectVal(members)
+	}
+	return cty.NullVal(ty)
+}
+
 // Strings returns a list of strings as a value.
 func Strings(list []string) cty.Value {
 	if len(list) == 0 {

@@ -1,0 +1,74 @@
+package deletion
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/terrace-iac/terrace/internal/plan"
+	"github.com/terrace-iac/terrace/internal/state"
+)
+
+// Each step has a plan of its own, which is held against the plan that it is a part of.
+
+// Holding returns what is left of a plan for its stack's turn, when some of its deletions are held.
+func Holding(whole *plan.Plan, held []plan.Change) *plan.Plan {
+	part := *whole
+	part.Changes = nil
+	for _, c := range whole.Changes {
+		switch {
+		case !slices.ContainsFunc(held, func(h plan.Change) bool { return h.Address == c.Address && h.Deposed == c.Deposed }):
+			part.Changes = append(part.Changes, c)
+		case c.Action == plan.Replace:
+			part.Changes = append(part.Changes, plan.Change{Address: c.Address, Action: plan.Create, Before: cty.NullVal(cty.DynamicPseudoType), After: c.After})
+		}
+	}
+	return &part
+}
+
+// Targets returns the flags for a plan of all but what is parked. blocks lists those of the root module.
+func Targets(part *plan.Plan, blocks []string) (flags []string) {
+	for _, block := range blocks {
+		flags = append(flags, "-target="+block)
+	}
+	for _, c := range part.Changes {
+		flags = append(flags, "-target="+c.Address)
+		if c.PreviousAddress != "" {
+			flags = append(flags, "-target="+c.PreviousAddress)
+		}
+		if c.Action == plan.Replace { // replace_triggered_by does not fire for what is now only created
+			flags = append(flags, "-replace="+c.Address)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(flags)))
+}
+
+// BeyondPart lists what a step does to resources beyond a part of a plan.
+func BeyondPart(part, step *plan.Plan) (lines []string) {
+	resources := *step
+	resources.Outputs = part.Outputs
+	for _, d := range plan.Uncovered(part, &resources) {
+		lines = append(lines, d.Address+": "+d.Detail)
+	}
+	return lines
+}
+
+// LeavesOutputs reports whether a step leaves out an output that the whole plan changes. A plan with
+// targets passes over those that come from no resource.
+func LeavesOutputs(whole, step *plan.Plan) bool {
+	return slices.ContainsFunc(whole.ChangedOutputs, func(name string) bool { return !slices.Contains(step.ChangedOutputs, name) })
+}
+
+// BeyondDeleting lists what a step does but delete these objects. An update that the whole plan had may
+// come again, since some code changes a value each time.
+func BeyondDeleting(objects []*state.Object, whole, step *plan.Plan) (lines []string) {
+	for _, c := range step.Changes {
+		wanted := slices.ContainsFunc(objects, func(o *state.Object) bool { return o.Address == c.Address && o.Deposed == c.Deposed })
+		again := slices.ContainsFunc(whole.Changes, func(r plan.Change) bool { return r.Address == c.Address && plan.Repeats(r, c) })
+		if !again && c.Action != plan.Read && (!wanted || c.Action != plan.Delete) {
+			lines = append(lines, fmt.Sprintf("%s %s", c.Action, c.Address))
+		}
+	}
+	return lines
+}

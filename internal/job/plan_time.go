@@ -1,0 +1,79 @@
+package job
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/terrace-iac/terrace/internal/module"
+	"github.com/terrace-iac/terrace/internal/plan"
+	"github.com/terrace-iac/terrace/internal/secret"
+	"github.com/terrace-iac/terrace/internal/value"
+)
+
+// blurPlanTime makes unknown each new value that comes from plantimestamp(). The stack may be planned
+// again for its apply, and a later time is then no departure from the review.
+func (j *Job) blurPlanTime(c *call, p *plan.Plan) {
+	if p.Empty() {
+		return
+	}
+	needs, err := c.module.Needs()
+	if err != nil || !slices.ContainsFunc(needs.Sources, func(src []byte) bool { return bytes.Contains(src, []byte("plantimestamp")) }) {
+		return
+	}
+	variables := j.variables(c)
+	for name, v := range variables {
+		variables[name] = value.Plain(v)
+	}
+	flow := c.module.FlowOf(variables, module.FlowOptions{PlanTime: p.Timestamp})
+	times := map[string]bool{} // for what a provider copies, as into tags_all
+	for _, v := range cty.DeepValues(flow.Derived) {
+		if plain, marks := v.Unmark(); len(marks) > 0 && plain.Type() == cty.String && plain.IsKnown() && !plain.IsNull() {
+			times[plain.AsString()] = true
+		}
+	}
+	for i, change := range p.Changes {
+		p.Changes[i].After = blur(change.After, change.Before, flow.Places.Of(change.Address), times)
+	}
+	for _, name := range p.ChangedOutputs {
+		if v, ok := p.Outputs[name]; ok {
+			p.Outputs[name] = blur(v, p.PriorOutputs[name], flow.Places.Of("output."+name), times)
+		}
+	}
+}
+
+// blur goes down to the leaves, so that the shape of a value stays known.
+func blur(v, before cty.Value, place *secret.Place, times map[string]bool) cty.Value {
+	plain, marks := v.Unmark()
+	members, items := value.Members(plain), value.Items(plain)
+	switch {
+	case !plain.IsKnown() || plain.IsNull() || (before != cty.NilVal && value.Plain(v).RawEquals(value.Plain(before))):
+		return v
+	case plain.Type().IsPrimitiveType():
+		if place.HasSecret() || (place != nil && plain.Type() == cty.String && times[plain.AsString()]) {
+			return cty.UnknownVal(plain.Type()).RefineNotNull().WithMarks(marks)
+		}
+		return v
+	}
+	for name, member := range members {
+		was, _ := value.Attr(before, name)
+		members[name] = blur(member, was, place.At(name), times)
+	}
+	for i, item := range items {
+		items[i] = blur(item, cty.NilVal, place, times)
+	}
+	switch ty := plain.Type(); {
+	case len(members)+len(items) == 0:
+		return v
+	case ty.IsObjectType():
+		return cty.ObjectVal(members).WithMarks(marks)
+	case ty.IsMapType():
+		return cty.MapVal(members).WithMarks(marks)
+	case ty.IsListType():
+		return cty.ListVal(items).WithMarks(marks)
+	case ty.IsSetType():
+		return cty.SetVal(items).WithMarks(marks)
+	}
+	return cty.TupleVal(items).WithMarks(marks)
+}

@@ -1,0 +1,93 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/terrace-iac/terrace/internal/engine"
+	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/stack"
+	"github.com/terrace-iac/terrace/internal/value"
+)
+
+// unknown returns the error for inputs that are not known.
+func (j *Job) unknown(what string, variables ...string) *stack.UnknownError {
+	u := &stack.UnknownError{What: what}
+	for _, name := range variables {
+		u.Uses = append(u.Uses, j.Inputs[name].Uses...)
+	}
+	if len(u.Uses) == 0 {
+		u.Uses = j.Uses
+	}
+	return u
+}
+
+// startKnown is startDirect for a plan. An input that is not known cannot be given to init, which would
+// fail for lack of it, or take its default and set up another backend or module.
+func (j *Job) startKnown(ctx context.Context, args engine.Args) error {
+	if j.Known() {
+		return j.startDirect(ctx, args)
+	}
+	c, err := j.prepare(ctx, args)
+	if err != nil {
+		return err
+	}
+	unknown := slices.Sorted(maps.Keys(c.inputs.Unknown))
+	i := slices.IndexFunc(unknown, func(name string) bool { return slices.Contains(c.module.InitVariables(), name) })
+	if i < 0 { // but a module that init has yet to fetch may want one
+		err = j.startDirect(ctx, args)
+		failed, ok := errors.AsType[*engine.Failure](err)
+		if i = slices.IndexFunc(unknown, func(name string) bool { return ok && failed.LacksVariable(name) }); i < 0 {
+			return err
+		}
+	}
+	if err := j.r.NotApplied(j.Config); err != nil {
+		return err
+	}
+	return j.unknown(fmt.Sprintf("the variable %q, which init needs", unknown[i]), unknown[i])
+}
+
+// standInForUnknowns gives each input that is not known an empty value, unless a provider would get it.
+func (j *Job) standInForUnknowns(c *call) error {
+	if len(c.inputs.Unknown) == 0 {
+		return nil
+	}
+	if obstacle := j.r.Modules.Obstacle(c.module, c.inputs.Unknown); obstacle != nil {
+		return j.unknown(obstacle.What, obstacle.Variable)
+	}
+	for name, received := range c.inputs.Unknown {
+		converted, err := c.module.Variables[name].Convert(received)
+		if err != nil {
+			return err
+		}
+		c.inputs.File[name] = value.WithEmptyUnknowns(converted)
+	}
+	c.inputs.Unknown = nil
+	return nil
+}
+
+// swapInPreview rewrites the working copy for the unknown inputs. It is the real plan's folder, so
+// every path is the same in both.
+func (j *Job) swapInPreview(c *call) (restore func() error, err error) {
+	if obstacle := j.r.Modules.Obstacle(c.module, c.inputs.Unknown); obstacle != nil {
+		return nil, j.unknown(obstacle.What, obstacle.Variable)
+	}
+	originals := filepath.Join(j.copy.Base(), "originals")
+	files, err := c.module.Preview(c.inputs.Unknown, originals)
+	for name, data := range c.module.Originals() {
+		err = errors.Join(err, fsys.Replace(filepath.Join(originals, name), data, 0o600))
+	}
+	var swapBack func() error
+	if err == nil {
+		swapBack, err = j.copy.Swap(files)
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(originals))
+	}
+	return func() error { return errors.Join(swapBack(), os.RemoveAll(originals)) }, nil
+}
