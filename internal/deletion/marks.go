@@ -2,6 +2,7 @@ package deletion
 
 import (
 	"bytes"
+	"encoding/json"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
@@ -74,8 +75,13 @@ const shortMark = 6
 
 // holds reports whether some JSON has a mark as a value, or as a whole word within one.
 func holds(document []byte, mark string) bool {
-	needle := value.JSON(cty.StringVal(mark))
-	if len(mark) >= shortMark {
+	inStates, _ := json.Marshal(mark) // the engines escape more than package value does
+	own := value.JSON(cty.StringVal(mark))
+	return holdsSpelled(document, own, len(mark) < shortMark) || (!bytes.Equal(own, inStates) && holdsSpelled(document, inStates, len(mark) < shortMark))
+}
+
+func holdsSpelled(document, needle []byte, short bool) bool {
+	if !short {
 		needle = needle[1 : len(needle)-1]
 	}
 	for from := 0; ; {
@@ -85,7 +91,7 @@ func holds(document []byte, mark string) bool {
 		}
 		start, end := from+i, from+i+len(needle)
 		startsWord := start == 0 || !isWordPart(document[start-1]) || (start > 1 && document[start-2] == '\\')
-		if startsWord && (end == len(document) || !isWordPart(document[end])) && (len(mark) >= shortMark || !bytes.HasPrefix(document[end:], []byte(":"))) {
+		if startsWord && (end == len(document) || !isWordPart(document[end])) && (!short || !bytes.HasPrefix(document[end:], []byte(":"))) {
 			return true
 		}
 		from = start + 1

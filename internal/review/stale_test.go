@@ -16,7 +16,7 @@ func TestStale(t *testing.T) {
 	code, edited, added, other := m{"a.tf": "1"}, m{"a.tf": "2"}, m{"a.tf": "1", "b.tf": "1"}, m{"input a": "2"}
 	bound := Binding{Engine: "tofu 1", Code: code, Values: m{"input a": "1"}, State: at(1)}
 	planned, unseen := Stack{Status: api.Planned, Binding: bound}, Stack{Status: api.Deferred, Binding: Binding{Code: code}}
-	brokeOff, killed := Stack{Binding: bound, Progress: Progress{Started, at(2)}}, Stack{Binding: bound, Progress: Progress{Phase: Started}}
+	brokeOff, killed := Stack{Binding: bound, Progress: Progress{Phase: Started, State: at(2)}}, Stack{Binding: bound, Progress: Progress{Phase: Started}}
 	for name, c := range map[string]struct {
 		r    Stack
 		now  Binding

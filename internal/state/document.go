@@ -33,6 +33,16 @@ type Object struct {
 	block, own fields
 }
 
+// ParseDocument reads what `state pull` printed.
+func ParseDocument(data []byte) (*Document, error) {
+	s, err := Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	s.data = data
+	return s.Document()
+}
+
 // Document returns the state as the engine gave it. It fails for one that was read directly.
 func (s *State) Document() (*Document, error) {
 	if s.data == nil {

@@ -81,6 +81,11 @@ func failuresOf(r *api.Result) []remark {
 
 func warningsOf(r *api.Result) []remark {
 	var found remarks
+	for _, stack := range r.Stacks {
+		for _, step := range stack.Steps {
+			found.add("Order of deletions", step, stack.Path)
+		}
+	}
 	for _, text := range r.Warnings {
 		found.add("Warning", text, "")
 	}
