@@ -1,0 +1,34 @@
+package probe
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+)
+
+const source = "github.com/terrace-iac/terrace/internal/testkit/probe/provider"
+
+// build returns the provider's program. It is kept in memory, so that no file outlasts the tests.
+var build = sync.OnceValues(func() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "probe")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	program := filepath.Join(dir, "provider")
+	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, source).CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("cannot build the probe provider: %w\n%s", err, out)
+	}
+	// Go runs a cached test again if a folder that it has read has changed.
+	code, err := exec.Command("go", "list", "-f", "{{.Dir}}", source).Output()
+	if err == nil {
+		_, err = os.ReadDir(strings.TrimSpace(string(code)))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot find the probe provider's code: %w", err)
+	}
+	return os.ReadFile(program)
+})
