@@ -102,6 +102,9 @@ get_gitlab_runner() {
 
 get_lab() {
   get_peer
+  providers large-providers \
+    terraform-provider-azurerm=4.74.0 terraform-provider-google=7.33.0 \
+    terraform-provider-helm=3.1.2 terraform-provider-kubernetes=3.1.0
   program sops go-sops=3.13.1
   program conftest conftest=0.68.0
   program actionlint actionlint=1.7.12
