@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/terrace-iac/terrace/internal/process"
+	"github.com/terrace-iac/terrace/internal/testkit/probe"
 	"github.com/terrace-iac/terrace/internal/testkit/strict"
 )
 
@@ -84,17 +85,8 @@ type strictEstate struct {
 }
 
 var strictProvider = sync.OnceValues(func() ([]byte, error) {
-	return probeBuild("github.com/terrace-iac/terrace/internal/testkit/strict/provider")
+	return probe.Build("github.com/terrace-iac/terrace/internal/testkit/strict/provider")
 })
-
-func probeBuild(source string) ([]byte, error) {
-	dir, _ := os.MkdirTemp("", "strict")
-	defer os.RemoveAll(dir)
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir+"/p", source).CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("%w: %s", err, out)
-	}
-	return os.ReadFile(dir + "/p")
-}
 
 func newStrictEstate(t *testing.T, engine string) *strictEstate {
 	e := &strictEstate{estate: newEstate(t, engine, false, "-- cloud/.keep --\n-- twin-cloud/.keep --\n")}

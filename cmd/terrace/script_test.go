@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 // engineStories are the stories that depend on what an engine writes, prints or does.
 var engineStories = []string{
 	// Plan files and previews.
-	"bundle_again", "bundle_stops", "drift", "inputs", "plan_statuses", "policy", "review", "secrets", "stale_data",
+	"bundle_again", "bundle_stops", "drift", "inputs", "plan_statuses", "preview_reach", "policy", "review", "secrets", "stale_data",
 	// Error texts.
 	"disable_init", "failures", "lookups", "stale_module_files",
 	// States, backends and locks.

@@ -51,6 +51,8 @@ type Provider struct {
 	Address, Program, Hash string
 	// Large has its schema cached. Any other is asked in each command, which costs little.
 	Large bool
+	// Offline keeps its processes from reaching anything. One that tries to ends.
+	Offline bool
 }
 
 // Report is what a command's providers have to tell.

@@ -29,6 +29,7 @@ const largeGOGC = "200"
 type launch struct {
 	address, program, dir string
 	env                   process.Env
+	offline               bool
 }
 
 func newLaunch(p Provider, r Request, folder string) launch {
@@ -36,7 +37,7 @@ func newLaunch(p Provider, r Request, folder string) launch {
 	if p.Large && env["GOGC"] == "" {
 		env["GOGC"] = largeGOGC
 	}
-	return launch{address: p.Address, program: p.Program, dir: r.Dir, env: env}
+	return launch{address: p.Address, program: p.Program, dir: r.Dir, env: env, offline: p.Offline}
 }
 
 // plugin is one process of a provider.
@@ -76,16 +77,28 @@ func (l launch) start() *plugin {
 	go func() {
 		runtime.LockOSThread() // so that the thread lasts as long as the process
 		defer close(p.stopped)
-		if connected, err := client.Client(); err != nil {
+		if err := p.connect(client, l.offline); err != nil {
 			p.err = fmt.Errorf("cannot start the provider %s: %w", l.address, err)
-		} else {
-			p.conn, p.protocol = connected.(*goplugin.GRPCClient).Conn, client.NegotiatedVersion()
 		}
 		close(p.ready)
 		<-p.stopping
 		client.Kill() // asks first, as the engine does
 	}()
 	return p
+}
+
+// connect starts the process, from a thread that does nothing else and is never used again.
+func (p *plugin) connect(client *goplugin.Client, offline bool) error {
+	if offline {
+		if err := cutOffThread(); err != nil {
+			return err
+		}
+	}
+	connected, err := client.Client()
+	if err == nil {
+		p.conn, p.protocol = connected.(*goplugin.GRPCClient).Conn, client.NegotiatedVersion()
+	}
+	return err
 }
 
 // await waits until the process takes calls. go-plugin gives it a minute.

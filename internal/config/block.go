@@ -27,6 +27,8 @@ type attr struct {
 	value cty.Value
 	place hcl.Range
 	uses  []Use
+	// pieces has the parts of generated code that is not known as a whole.
+	pieces []attr
 }
 
 func (a attr) known() bool { return a.value == cty.NilVal || a.value.IsWhollyKnown() }
@@ -40,6 +42,9 @@ func (f *frame) block(n *node) (*block, error) {
 		a, err := f.evaluate(x, n.schema.attrs[x.name].typ)
 		if err != nil {
 			return nil, err
+		}
+		if n.kind == "generate" && x.name == "contents" && !a.known() {
+			a.pieces = f.pieces(x)
 		}
 		b.set(x.name, a)
 	}

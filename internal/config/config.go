@@ -155,7 +155,9 @@ type Generate struct {
 	Signature            bool
 	Format               bool
 	Disabled             bool
-	Range                hcl.Range
+	// Partial is set if variables stand for parts of the contents that are not known yet.
+	Partial bool
+	Range   hcl.Range
 }
 
 // HookKind says when a hook runs.

@@ -11,6 +11,8 @@ import (
 type Lookup struct {
 	// Address is that of the data source, or the path of the file.
 	Address string
+	// File is set for a file that the code reads.
+	File bool
 	// Message is the engine's.
 	Message string
 }
@@ -39,7 +41,8 @@ func FailedLookup(err error) *Lookup {
 	for i, start := range starts[:len(starts)-1] {
 		diagnostic := text[start[0]:starts[i+1][0]]
 		match := failedSource.FindStringSubmatch(diagnostic)
-		if match == nil { // the engine wraps its sentences
+		isFile := match == nil
+		if isFile { // the engine wraps its sentences
 			match = missingFile.FindStringSubmatch(strings.Join(strings.Fields(diagnostic), " "))
 		}
 		switch {
@@ -47,7 +50,7 @@ func FailedLookup(err error) *Lookup {
 		case match == nil:
 			return nil
 		case first == nil:
-			first = &Lookup{Address: cmp.Or(match[1:]...), Message: text}
+			first = &Lookup{Address: cmp.Or(match[1:]...), File: isFile && match[2] == "", Message: text}
 		}
 	}
 	return first

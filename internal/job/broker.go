@@ -99,8 +99,14 @@ func (b brokering) open(ctx context.Context, env process.Env, use providerUse) (
 	args := b.c.fullArgs()
 	r := broker.Request{Dir: b.j.copy.Dir(), Env: env, SchemasOnly: use == schemasOnly, SchemaDir: b.j.r.schemaDir, SpoolDir: b.j.copy.Base()}
 	r.Providers = lists.Map(found, func(p providers.Package) broker.Provider {
-		return broker.Provider{Address: p.Address, Program: p.Program, Hash: p.Hash, Large: p.Large}
+		offline := slices.ContainsFunc(b.c.offline, func(source string) bool { return isFrom(p, source) })
+		return broker.Provider{Address: p.Address, Program: p.Program, Hash: p.Hash, Large: p.Large, Offline: offline}
 	})
+	for _, source := range b.c.offline {
+		if !slices.ContainsFunc(found, func(p providers.Package) bool { return isFrom(p, source) }) {
+			return nil, fmt.Errorf("%s is not among the packages that the lock file vouches for", source)
+		}
+	}
 	large := slices.ContainsFunc(found, func(p providers.Package) bool { return p.Large })
 	if !large && !args.Applies() {
 		return b.j.r.broker.Open(ctx, r)
@@ -123,8 +129,10 @@ func (b brokering) open(ctx context.Context, env process.Env, use providerUse) (
 	return b.j.r.broker.Open(ctx, r)
 }
 
+func isFrom(p providers.Package, source string) bool { return strings.HasSuffix(p.Address, "/"+source) }
+
 // addRecordedTypes adds those of the saved plan or the state that the call is to read.
-func (b brokering) addRecordedTypes(ctx context.Context, types *broker.Types) (err error) {
+func (b brokering) addRecordedTypes(ctx context.Context, types *broker.Types) error {
 	args := b.c.fullArgs()
 	switch file := savedFileOf(args); {
 	case args.Has("query") || args.Has("state"):
@@ -134,17 +142,25 @@ func (b brokering) addRecordedTypes(ctx context.Context, types *broker.Types) (e
 	case args.Command() == "validate":
 		return nil
 	}
-	read := b.c.state
-	if read == nil {
-		if read, err = b.j.StateNow(ctx); err != nil {
-			return err
-		}
-	}
-	if read.OutputsOnly || read.Location != b.j.addressIn(b.c.env).Location {
-		return errors.New("the state that the command reads is not known")
+	read, err := b.state(ctx)
+	if err != nil {
+		return err
 	}
 	types.Add([]byte(strings.Join(lists.Map(read.Resources, func(r state.Resource) string { return r.Type }), " ")))
 	return nil
+}
+
+// state returns the one that the call is about to read.
+func (b brokering) state(ctx context.Context) (_ *state.State, err error) {
+	if b.c.state == nil {
+		if b.c.state, err = b.j.StateNow(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if b.c.state.OutputsOnly || b.c.state.Location != b.j.addressIn(b.c.env).Location {
+		return nil, errors.New("the state that the command reads is not known")
+	}
+	return b.c.state, nil
 }
 
 // print runs a call that takes no lock, such as show, through run.

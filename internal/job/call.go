@@ -31,7 +31,16 @@ type call struct {
 	state *state.State
 	// bare keeps the broker out of it.
 	bare bool
+	// offline has the providers, as NAMESPACE/TYPE, whose settings a preview does not know. It is not made
+	// unless the broker keeps them from reaching anything, and is deferred for the reason blind.
+	offline []string
+	blind   error
+	// unwritten has the files whose content a preview takes as unknown.
+	unwritten []string
 }
+
+// previews reports whether the call is a plan with unknowns.
+func (c *call) previews() bool { return len(c.inputs.Unknown)+len(c.unwritten) > 0 }
 
 // fullArgs returns the command line with the flags that the engine adds from the environment.
 func (c *call) fullArgs() engine.Args { return c.args.WithEnvironment(c.env) }

@@ -96,6 +96,9 @@ func (j *Job) follow(ctx context.Context, c *call, command process.Command) erro
 	brokered := command
 	var session *broker.Session
 	brokered.Env, session = brokering{j, c}.start(ctx, command.Env)
+	if session == nil && c.blind != nil {
+		return c.blind
+	}
 	err := failure(c.fullArgs(), j.Engine.Run(ctx, brokered, j.copy.Base()), live)
 	report := session.Close(complaints(c.fullArgs(), err, stdout.String(), stderr.String()))
 	if err != nil {

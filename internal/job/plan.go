@@ -31,6 +31,8 @@ type PlanOptions struct {
 	Inapplicable bool
 	// Made asks for the files that the plan and the hooks before it write.
 	Made bool
+	// MayLackFiles, if set, reports whether a file that is missing may yet be written by an upstream.
+	MayLackFiles func() bool
 	// Exact says that no flag from the environment may change what the plan holds.
 	Exact bool
 	// MayBeUnread lets a plan file that an apply names go on to the engine, if it cannot be read.
@@ -49,6 +51,8 @@ type Plan struct {
 	File []byte
 	// Preview lists the references through which unknown values came in, if any did.
 	Preview []config.Use
+	// Unwritten lists the files that it has taken as unknown.
+	Unwritten []string
 	// LockFile is the record of the providers with which the plan was made.
 	LockFile []byte
 	JSON     []byte
@@ -102,8 +106,7 @@ func (j *Job) makePlan(ctx context.Context, args engine.Args, opts PlanOptions, 
 	if opts.State {
 		c.state = j.Report.Before
 	}
-	previews := len(c.inputs.Unknown) > 0
-	if previews && len(j.Missing) > 0 {
+	if c.previews() && len(j.Missing) > 0 {
 		return nil, j.r.NotApplied(j.Config)
 	}
 	named, file := j.namedFile(c, withPlanHooks), filepath.Join(j.copy.Base(), "tfplan")
@@ -112,9 +115,15 @@ func (j *Job) makePlan(ctx context.Context, args engine.Args, opts PlanOptions, 
 	}
 	defer os.Remove(file)
 	c.planInto(file, opts)
-	if err := j.planAndRead(ctx, c, p, file, opts.JSON); err != nil {
+	err = j.planAndRead(ctx, c, p, file, opts.JSON)
+	for c.takesAsUnwritten(err, opts.MayLackFiles) {
+		err = j.planAndRead(ctx, c, p, file, opts.JSON)
+	}
+	if err != nil {
 		return nil, err
 	}
+	previews := c.previews()
+	p.Unwritten = c.unwritten
 	p.LockFile, _ = os.ReadFile(filepath.Join(j.copy.Dir(), workdir.LockFile))
 	p.ReadsOutside = c.module.ReadsOutside()
 	j.blurPlanTime(c, p.Plan)
@@ -160,7 +169,9 @@ func (c *call) planInto(file string, opts PlanOptions) {
 func (j *Job) planAndRead(ctx context.Context, c *call, p *Plan, file string, wantJSON bool) (err error) {
 	if len(c.inputs.Unknown) > 0 {
 		p.Preview = j.unknown("", slices.Sorted(maps.Keys(c.inputs.Unknown))...).Uses
-		restore, swapErr := j.swapInPreview(c)
+	}
+	if c.previews() {
+		restore, swapErr := j.swapInPreview(ctx, c)
 		if swapErr != nil {
 			return swapErr
 		}
@@ -194,7 +205,7 @@ func (j *Job) invokePlan(ctx context.Context, c *call, p *Plan) (changes bool, e
 	c.hold = &text
 	err = j.invoke(ctx, c)
 	p.Text = withoutSavedNote(text.take())
-	if len(c.inputs.Unknown) > 0 {
+	if c.previews() {
 		p.Text = module.RestoreNames(p.Text)
 	}
 	if err == nil || errors.Is(err, errChanges) {
@@ -205,9 +216,12 @@ func (j *Job) invokePlan(ctx context.Context, c *call, p *Plan) (changes bool, e
 		kind = api.Stdout
 	}
 	j.show(kind, j.listing(c.args).Mask(p.Text))
-	if failed, ok := errors.AsType[*engine.Failure](err); ok && len(c.inputs.Unknown) > 0 {
+	if failed, ok := errors.AsType[*engine.Failure](err); ok && c.previews() && ctx.Err() == nil {
 		if what, blocked := engine.UnknownBlocked(failed.Stderr); blocked {
 			return false, &stack.UnknownError{What: what, Uses: p.Preview}
+		}
+		if c.blind != nil && !failed.WantsInit() { // the provider may have needed its settings, or the network
+			return false, c.blind
 		}
 	}
 	return false, err

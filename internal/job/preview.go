@@ -8,10 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/stack"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/value"
 )
 
@@ -71,14 +74,50 @@ func (j *Job) standInForUnknowns(c *call) error {
 	return nil
 }
 
+// passObstacles returns why the stack is deferred, if it is. A provider whose settings are not known could
+// fall back on a default cluster or account. That does no harm if it has no object to read, and can reach nothing.
+func (j *Job) passObstacles(ctx context.Context, c *call) error {
+	obstacle := j.r.Modules.Obstacle(c.module, c.inputs.Unknown)
+	if obstacle == nil {
+		return nil
+	}
+	blind, other := j.r.Modules.BeyondProviders(c.module, c.inputs.Unknown)
+	if other != nil {
+		return j.unknown(other.What, other.Variable)
+	}
+	c.offline, c.blind = blind, j.unknown(obstacle.What, obstacle.Variable)
+	current, err := brokering{j, c}.state(ctx)
+	if err != nil || slices.ContainsFunc(current.Resources, func(r state.Resource) bool {
+		return slices.ContainsFunc(blind, func(source string) bool { return strings.Contains(r.Provider, "/"+source+`"`) })
+	}) {
+		return c.blind
+	}
+	return nil
+}
+
+// maxUnwritten bounds the plans that are made to find one missing file after another.
+const maxUnwritten = 8
+
+// takesAsUnwritten reports whether a plan has failed for a file that an upstream may yet write. If so, the
+// next plan of c is a preview in which that is unknown.
+func (c *call) takesAsUnwritten(err error, mayLack func() bool) bool {
+	lookup := engine.FailedLookup(err)
+	if lookup == nil || !lookup.File || mayLack == nil || len(c.unwritten) == maxUnwritten || slices.Contains(c.unwritten, lookup.Address) ||
+		len(c.module.Originals()) == 0 || !mayLack() || c.module.FilesMayReachProviders() {
+		return false
+	}
+	c.unwritten = append(c.unwritten, lookup.Address)
+	return true
+}
+
 // swapInPreview rewrites the working copy for the unknown inputs. It is the real plan's folder, so
 // every path is the same in both.
-func (j *Job) swapInPreview(c *call) (restore func() error, err error) {
-	if obstacle := j.r.Modules.Obstacle(c.module, c.inputs.Unknown); obstacle != nil {
-		return nil, j.unknown(obstacle.What, obstacle.Variable)
+func (j *Job) swapInPreview(ctx context.Context, c *call) (restore func() error, err error) {
+	if err := j.passObstacles(ctx, c); err != nil {
+		return nil, err
 	}
 	originals := filepath.Join(j.copy.Base(), "originals")
-	files, err := c.module.Preview(c.inputs.Unknown, originals)
+	files, err := c.module.Preview(c.inputs.Unknown, module.Files{Originals: originals, Unwritten: c.unwritten})
 	for name, data := range c.module.Originals() {
 		err = errors.Join(err, fsys.Replace(filepath.Join(originals, name), data, 0o600))
 	}

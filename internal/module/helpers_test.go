@@ -87,7 +87,7 @@ func writePreview(t *testing.T, dir, engine string, inputs map[string]cty.Value)
 	for name, input := range inputs {
 		received[name], _ = m.Variables[name].Receive(input)
 	}
-	files, err := m.Preview(received, "")
+	files, err := m.Preview(received, Files{})
 	if err != nil {
 		t.Fatal(err)
 	}

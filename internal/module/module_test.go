@@ -174,7 +174,7 @@ func FuzzPreview(f *testing.F) {
 		if found := p.Obstacle(m, unknown); found != nil && found.Variable != "x" {
 			t.Errorf("blames %q", found.Variable)
 		}
-		files, err := m.Preview(unknown, "")
+		files, err := m.Preview(unknown, Files{})
 		if err != nil || len(files) == 0 {
 			return
 		}

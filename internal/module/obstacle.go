@@ -25,6 +25,19 @@ type Obstacle struct {
 // Call it after init. A module that gets an unknown and cannot be read is an obstacle, as it may
 // configure a provider.
 func (p *Parser) Obstacle(m *Module, unknown map[string]cty.Value) *Obstacle {
+	return p.rootScope(m, unknown).obstacle()
+}
+
+// BeyondProviders is Obstacle for a caller that can keep providers from reading anything. It returns
+// those that get an unknown, as NAMESPACE/TYPE, and any other obstacle.
+func (p *Parser) BeyondProviders(m *Module, unknown map[string]cty.Value) ([]string, *Obstacle) {
+	root := p.rootScope(m, unknown)
+	root.blind = map[string]bool{}
+	other := root.obstacle()
+	return sortedKeys(root.blind), other
+}
+
+func (p *Parser) rootScope(m *Module, unknown map[string]cty.Value) *scope {
 	root := newScope(p, m)
 	root.installed, root.inputs = m.installed(), map[string]*taint{}
 	for name, received := range unknown {
@@ -36,7 +49,7 @@ func (p *Parser) Obstacle(m *Module, unknown map[string]cty.Value) *Obstacle {
 			root.inputs[name] = valueTaint(converted, name)
 		}
 	}
-	return root.obstacle()
+	return root
 }
 
 func (s *scope) obstacle() *Obstacle {
@@ -75,7 +88,11 @@ func (s *scope) staticObstacle() *Obstacle {
 func (s *scope) providerObstacle() *Obstacle {
 	for _, b := range s.module.each("provider") {
 		for _, ref := range b.refs() {
-			if t := s.lookUp(ref.path); t != nil {
+			switch t := s.lookUp(ref.path); {
+			case t != nil && s.blind != nil:
+				source, _ := s.module.requirement(b.name())
+				s.blind[withoutHost(source)] = true
+			case t != nil:
 				return s.obstacleAt(ref.head, t.variable, fmt.Sprintf("the configuration of provider %q", b.name()))
 			}
 		}

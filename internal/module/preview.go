@@ -39,13 +39,12 @@ const (
 //
 // The caller checks Obstacle first, and gives the engine no value for these variables. Values for
 // variables that the module does not declare are ignored. The files hold the known parts in clear.
-// The folder originals is to hold what Originals returns.
 //
 // Applying the plan fails, and nothing is created or updated from these values. But an engine
 // cannot be stopped before it starts: it still deletes, for a replacement too, and changes what does
 // not depend on them, and a destroy plan goes through. So the caller must remove the plan file.
-func (m *Module) Preview(unknown map[string]cty.Value, originals string) (map[string][]byte, error) {
-	r := rewrite{values: map[string]string{}, detourEnd: m.detourEnd(originals)}
+func (m *Module) Preview(unknown map[string]cty.Value, files Files) (map[string][]byte, error) {
+	r := rewrite{values: map[string]string{}, detourEnd: m.detourEnd(files)}
 	for _, name := range sortedKeys(unknown) {
 		v := m.Variables[name]
 		if v == nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/funcs"
 )
 
@@ -23,15 +24,51 @@ const detourStart = "[for " + guard + " in ["
 // detour matches what is put around a path.
 var detour = regexp.MustCompile(regexp.QuoteMeta(detourStart) + `|\] : /\*` + guard + `\*/.*?` + guard + `\)\]\[0\]`)
 
-// detourEnd leads from each file of m to its copy in the folder originals.
-func (m *Module) detourEnd(originals string) string {
-	copies := map[string]string{}
-	for _, name := range m.Files {
-		for _, dir := range []string{m.Dir, realPath(m.Dir)} { // abspath may give either
-			copies[filepath.ToSlash(filepath.Join(dir, name))] = filepath.ToSlash(filepath.Join(originals, name))
+// Files says what a preview's file functions are to find.
+type Files struct {
+	// Originals is a folder that holds what Module.Originals returns.
+	Originals string
+	// Unwritten lists files that do not exist yet, as the code names them. Their content is unknown.
+	Unwritten []string
+}
+
+func (m *Module) detourEnd(files Files) string {
+	copies, unwritten := map[string]string{}, []string{}
+	for _, dir := range []string{m.Dir, realPath(m.Dir)} { // abspath may give either
+		for _, name := range m.Files {
+			copies[filepath.ToSlash(filepath.Join(dir, name))] = filepath.ToSlash(filepath.Join(files.Originals, name))
+		}
+		for _, name := range files.Unwritten {
+			unwritten = append(unwritten, filepath.ToSlash(fsys.Abs(dir, name)))
 		}
 	}
-	return "] : /*" + guard + "*/lookup(" + objectText(copies, quote) + ", abspath(" + guard + "), " + guard + ")][0]"
+	path := "lookup(" + objectText(copies, quote) + ", abspath(" + guard + "), " + guard + ")"
+	if len(unwritten) > 0 {
+		path = "contains(" + tupleText(unwritten, quote) + ", abspath(" + guard + ")) ? " + unknownString + " : " + path
+	}
+	return "] : /*" + guard + "*/" + path + "][0]"
+}
+
+// FilesMayReachProviders reports whether a provider could be configured from what a file function
+// gives. It is false only where all settings come from variables, and only the root module has any.
+func (m *Module) FilesMayReachProviders() bool {
+	for key, dir := range m.installed() {
+		if child, err := m.parser.Load(dir, m.tofu); key != "" && (err != nil || len(child.each("provider")) > 0) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(m.each("provider"), func(b *block) bool {
+		refs := b.refs()
+		_, locals := m.behind(refs)
+		for _, name := range locals {
+			if refs = append(refs, m.locals[name].refs...); callsOutside(m.locals[name].expr) {
+				return true
+			}
+		}
+		return b.callsOutside() || slices.ContainsFunc(refs, func(ref reference) bool {
+			return !slices.Contains([]string{"var", "local", "path", "terraform"}, ref.path.RootName())
+		})
+	})
 }
 
 // detours returns the edits that put one around each path in a block.

@@ -217,7 +217,7 @@ resource "a_b" "c" {
 		if err != nil {
 			t.Fatal(err)
 		}
-		files, err := m.Preview(value.Members(eval(t, `{x = unknown.text, undeclared = unknown.any}`)), "")
+		files, err := m.Preview(value.Members(eval(t, `{x = unknown.text, undeclared = unknown.any}`)), Files{})
 		if err != nil || len(files) != 2 {
 			t.Fatalf("changed %v: %v", sortedKeys(files), err)
 		}
@@ -239,7 +239,7 @@ variable "ports" { type = list(number) }
 variable "future" { type = vector(string) }
 `))
 	for name, want := range map[string]string{"ports": `variable "ports": element 0: a number is required`, "future": `variable "future"`} {
-		_, err := m.Preview(map[string]cty.Value{name: eval(t, `["hunter2", unknown.string]`)}, "")
+		_, err := m.Preview(map[string]cty.Value{name: eval(t, `["hunter2", unknown.string]`)}, Files{})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %s", err, want)
 		}

@@ -15,6 +15,8 @@ type scope struct {
 	module    *Module
 	installed map[string]string
 	inputs    map[string]*taint // the root's; has every previewed variable
+	// blind, if set, takes the providers that would be obstacles.
+	blind map[string]bool
 
 	parent *scope // nil for the root
 	call   *block // in the parent
@@ -55,6 +57,7 @@ func (s *scope) loadChild(call *block) *scope {
 		return nil
 	}
 	child := newScope(s.parser, m)
+	child.blind = s.blind
 	child.installed, child.parent, child.call, child.key = s.installed, s, call, key
 	return child
 }

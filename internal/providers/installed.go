@@ -13,7 +13,7 @@ import (
 )
 
 // largeSize is where a package's hash and schema start to cost more than the rest of a small plan.
-const largeSize = 100 << 20
+const largeSize = 64 << 20
 
 // Package is a provider in a working copy, which its lock file vouches for.
 type Package struct {

@@ -137,7 +137,9 @@ func (b *Binder) Values(s *stack.Located, args engine.Args) map[string]string {
 		}
 	}
 	for _, g := range s.Generate {
-		if !g.Disabled {
+		if g.Partial {
+			values["generated "+g.Path] = ""
+		} else if !g.Disabled {
 			values["generated "+g.Path] = digest(g.Contents)
 		}
 	}

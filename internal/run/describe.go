@@ -53,6 +53,9 @@ func (p *planner) explain(n *Node, sp *stackPlan) (reason string, causes []strin
 		return "unless its data sources see the changes in " + strings.Join(causes, ", "), causes
 	case sp.status == api.Planned:
 		return review.ChangeReason(uses)
+	case sp.status == api.Previewed && len(sp.plan.Unwritten) > 0:
+		causes = p.offers.actingAbove(n)
+		return fmt.Sprintf("%s does not exist yet, and may come from %s", sp.plan.Unwritten[0], strings.Join(causes, ", ")), causes
 	case sp.status == api.Previewed:
 		return review.UnknownReason(uses)
 	case sp.lookup != nil:

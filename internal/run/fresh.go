@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/lists"
@@ -42,6 +43,9 @@ func (a *reviewedApply) changesSincePlan(ctx context.Context, n *Node, reviewed 
 	if err != nil {
 		return a.blameEdit(n, reviewed, err)
 	}
+	if reviewed.Engine != "" { // it was bound as far as a preview could see it
+		c = c.ForPreview()
+	}
 	outline := r.Runner.OutlineOf(ctx, c)
 	s, absent := outline.Located()
 	if absent != nil && !errors.Is(absent, stack.ErrSourceUnknown) {
@@ -78,7 +82,7 @@ func (a *reviewedApply) blameEdit(n *Node, reviewed review.Stack, cause error) (
 // stateNow returns the version of a stack's state, or nil if it is not to be compared yet.
 func (a *reviewedApply) stateNow(ctx context.Context, s *stack.Located, reviewed review.Stack) (*review.StateVersion, error) {
 	want := reviewed.ExpectedState()
-	if want == nil {
+	if want == nil || slices.ContainsFunc(s.Generate, func(g config.Generate) bool { return g.Partial }) { // that may hold its backend
 		return nil, nil
 	}
 	current, err := a.run.Runner.State(ctx, s.Header)

@@ -45,6 +45,9 @@ func (p *planner) planStack(ctx context.Context, t *Turn) (sp *stackPlan, err er
 	case c.Exclude.Covers(args.Command()):
 		return &stackPlan{status: api.Skipped, reason: excludedReason}, nil
 	}
+	if len(c.Missing) == 0 {
+		c = c.ForPreview()
+	}
 	if early := p.early.take(t, c); early != nil {
 		return early, p.run.ClaimFor(t.Node)(ctx, early.job.State.Location)
 	}
@@ -90,7 +93,9 @@ func (p *planner) planResolved(ctx context.Context, n *Node, c *config.Config, o
 	}
 	wantJSON := p.run.Request.JSONOutDir != "" || (p.inspect && p.run.needs(n) == review.NeedsJSON)
 	bundled := p.into != nil
-	sp.plan, err = j.Plan(ctx, args, job.PlanOptions{JSON: wantJSON, State: bundled, Made: bundled, Inapplicable: len(sp.mocks) > 0})
+	sp.plan, err = j.Plan(ctx, args, job.PlanOptions{
+		JSON: wantJSON, State: bundled, Made: bundled, Inapplicable: len(sp.mocks) > 0, MayLackFiles: belowChange,
+	})
 	sp.job = j.Report
 	if err := sp.classify(err, belowChange); err != nil {
 		return sp, err

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,9 +36,11 @@ type State struct {
 // Resource is one instance of a resource or of a data source.
 type Resource struct {
 	Address, Type string
-	Managed       bool            // false for a data source
-	Deposed       string          // the key of a replaced object that awaits deletion; it shares its Address
-	Attributes    json.RawMessage // with secrets in clear
+	// Provider is like provider["registry.opentofu.org/hashicorp/aws"].alias.
+	Provider   string
+	Managed    bool            // false for a data source
+	Deposed    string          // the key of a replaced object that awaits deletion; it shares its Address
+	Attributes json.RawMessage // with secrets in clear
 	// Dependencies lists the resources, without keys, that it depended on at its last apply, at any distance.
 	Dependencies        []string
 	CreateBeforeDestroy bool
@@ -88,8 +91,10 @@ type stateResource struct {
 	Mode      string `json:"mode"`
 	Type      string `json:"type"`
 	Name      string `json:"name"`
+	Provider  string `json:"provider"`
 	Instances []struct {
 		Key          json.RawMessage `json:"index_key"`
+		Provider     string          `json:"provider"` // in the place of the resource's, where a provider has for_each
 		Deposed      string          `json:"deposed"`
 		Attributes   json.RawMessage `json:"attributes"`
 		Dependencies []string        `json:"dependencies"`
@@ -178,7 +183,7 @@ func (r stateResource) instances() ([]Resource, error) {
 			return nil, damaged("an instance of %s has a key that is neither a number nor a string", address)
 		}
 		resources[i] = Resource{
-			Address: address + index, Type: r.Type, Managed: r.Mode == "managed",
+			Address: address + index, Type: r.Type, Provider: cmp.Or(instance.Provider, r.Provider), Managed: r.Mode == "managed",
 			Deposed: instance.Deposed, Attributes: instance.Attributes,
 			Dependencies: instance.Dependencies, CreateBeforeDestroy: instance.CreatesFirst,
 		}

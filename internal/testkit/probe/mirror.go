@@ -14,7 +14,7 @@ import (
 // PaddingFile is the sparse file that makes a package large.
 const PaddingFile = "padding"
 
-const largeSize = 100 << 20
+const largeSize = 64 << 20
 
 var platform = runtime.GOOS + "_" + runtime.GOARCH
 

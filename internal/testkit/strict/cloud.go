@@ -20,8 +20,12 @@ import (
 // Address is the provider's source. No such host exists.
 const Address = "registry.test/terrace/strict"
 
-// CloudVariable gives the provider its Cloud.
-const CloudVariable = "STRICT_CLOUD"
+const (
+	// CloudVariable gives the provider its Cloud.
+	CloudVariable = "STRICT_CLOUD"
+	// DefaultVariable, if set, is an address that the provider calls when it is configured, whatever its host is.
+	DefaultVariable = "STRICT_DEFAULT"
+)
 
 // Cloud is a folder. Each object is a file in it, which lists those that it uses.
 type Cloud string

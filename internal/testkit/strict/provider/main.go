@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"strings"
 	"time"
@@ -82,7 +83,8 @@ func (server) GetProviderSchema(context.Context, *proto.GetProviderSchemaRequest
 		block.Attributes = append(block.Attributes, &proto.SchemaAttribute{Name: name, Type: tftypes.String, Computed: true})
 	}
 	return &proto.GetProviderSchemaResponse{
-		Provider: &proto.Schema{Block: &proto.SchemaBlock{}}, ResourceSchemas: map[string]*proto.Schema{"strict_thing": {Block: block}},
+		Provider:        &proto.Schema{Block: &proto.SchemaBlock{Attributes: []*proto.SchemaAttribute{{Name: "host", Type: tftypes.String, Optional: true}}}},
+		ResourceSchemas: map[string]*proto.Schema{"strict_thing": {Block: block}},
 	}, nil
 }
 
@@ -99,6 +101,11 @@ func (server) ValidateResourceConfig(context.Context, *proto.ValidateResourceCon
 }
 
 func (server) ConfigureProvider(context.Context, *proto.ConfigureProviderRequest) (*proto.ConfigureProviderResponse, error) {
+	if address := os.Getenv(strict.DefaultVariable); address != "" {
+		if conn, err := net.Dial("tcp", address); err == nil {
+			_ = conn.Close()
+		}
+	}
 	return &proto.ConfigureProviderResponse{}, nil
 }
 
