@@ -62,7 +62,7 @@ func TestLabKubernetesAndHelmPreviewBelowANewCluster(t *testing.T) {
   clusters: [{name: c, cluster: {server: "http://%s"}}]}`, address))
 		kubeconfig := filepath.Join(e.dir, "kubeconfig")
 		e.env = e.env.With(process.Env{"TF_CLI_CONFIG_FILE": os.Getenv("TERRACE_TEST_CLI_CONFIG"), "KUBE_CONFIG_PATH": kubeconfig, "KUBECONFIG": kubeconfig})
-		plan := e.all("plan")
+		plan := e.all("plan", "--tf-path", engine)
 		plan.exits(0, "kubernetes_namespace_v1.it will be created", "helm_release.it will be created")
 		for _, row := range []string{`namespace +previewed`, `release +previewed`, `lookup +deferred`} {
 			if !regexp.MustCompile(row).MatchString(plan.said()) {

@@ -40,11 +40,17 @@ type session struct {
 	servers          []*server
 }
 
+// longestTemp leaves room for the rest of a socket's path, which may have 103 bytes on macOS.
+const longestTemp = 64
+
 // Open serves all of a request's providers, or none.
 func (h *Host) Open(r Request, opened *Opened) error {
 	temp, err := filepath.Abs(os.TempDir())
 	if err != nil {
 		return err
+	}
+	if len(temp) > longestTemp {
+		temp = "/tmp"
 	}
 	folder, err := os.MkdirTemp(temp, "terrace-")
 	if err != nil {

@@ -20,7 +20,11 @@ func Left(d *state.Document, changes []plan.Change) []*state.Object {
 
 // Overdue is Left without the objects that are still to be replaced. A successor may have its forerunner's id.
 func Overdue(resources []state.Resource, changes []plan.Change) (overdue []plan.Change) {
-	byAddress := indexByAddress(lists.Filter(changes, destroys))
+	changes = lists.Filter(changes, destroys)
+	for i := range changes { // what a plan has found parked may have been put back since
+		changes[i].Address = plan.Unparked(changes[i].Address)
+	}
+	byAddress := indexByAddress(changes)
 	for _, r := range resources {
 		if c := changeOf(r, byAddress); r.Managed && c != nil && (isOld(r) || c.Action == plan.Delete) {
 			overdue = append(overdue, plan.Change{Address: r.Address, Deposed: r.Deposed, Action: plan.Delete, Before: c.Before})
@@ -55,9 +59,13 @@ func Park(d *state.Document, objects []*state.Object) (err error) {
 	return err
 }
 
-// KeepOrder lets objects depend on what they did also where that is parked.
+// KeepOrder has objects deleted in the order of their dependencies, although some are parked. An engine
+// goes only by those of current objects, so the parked ones become that.
 func KeepOrder(d *state.Document, objects []*state.Object) {
 	for _, o := range objects {
+		if plan.IsParked(o.Address) {
+			d.Restore(o)
+		}
 		own := slices.DeleteFunc(slices.Clone(o.Dependencies), plan.IsParked)
 		d.SetDependencies(o, append(own, lists.Map(own, plan.Parked)...))
 	}

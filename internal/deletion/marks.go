@@ -48,7 +48,19 @@ func marksOf(p *plan.Plan, c plan.Change) (m marks) {
 
 // Concerns reports whether a plan deletes anything that another stack may use. If not, no state need be read.
 func Concerns(p *plan.Plan) bool {
-	return p != nil && slices.ContainsFunc(p.Changes, func(c plan.Change) bool { return len(marksOf(p, c).all) > 0 })
+	return p != nil && slices.ContainsFunc(p.Changes, func(c plan.Change) bool { return len(marksOf(p, c).all) > 0 || isUpdatedAway(p, c) })
+}
+
+// isUpdatedAway reports whether a plan destroys an object before it has updated another that uses it. In one
+// state, a create_before_destroy in any stack below that other one would turn this around.
+func isUpdatedAway(p *plan.Plan, c plan.Change) bool {
+	if c.Action != plan.Replace || c.CreatesFirst {
+		return false
+	}
+	id, _ := value.Attr(c.Before, "id")
+	return id != cty.NilVal && isTelling(stringOf(id)) && slices.ContainsFunc(p.Changes, func(other plan.Change) bool {
+		return other.Action == plan.Update && holds(value.JSON(other.Before), stringOf(id))
+	})
 }
 
 func stringOf(v cty.Value) string {

@@ -75,14 +75,21 @@ func Order(stacks []*Stack, waitForOutside bool) map[string]Steps {
 func (w *world) considerHolding(o *object) {
 	waitsFor := lists.Filter(o.usingStacks(), func(s *Stack) bool { return !s.Outside || w.waitForOutside })
 	switch {
-	case len(waitsFor) == 0 || o.isInTheWay():
+	case !o.goes() || o.isInTheWay():
 		return
-	case o.isDeletedLast():
-	case o.change.Action == plan.Replace:
+	case o.change.Action == plan.Replace && !o.isDeletedLast():
 		// One state makes the successor first wherever it does so for anything that depends on it.
-		if !w.mustCreateFirst(o, map[*object]bool{}) {
+		if len(waitsFor) == 0 && !isUpdatedAway(o.stack.Plan, *o.change) {
 			return
 		}
+		forcing := w.createsFirstBelow(o, o.stack, map[*object]bool{})
+		if forcing == nil {
+			return
+		}
+		waitsFor = append(waitsFor, forcing)
+	case len(waitsFor) == 0:
+		return
+	case o.isDeletedLast():
 	case o.hasSibling() && len(o.unseen) == 0 && !slices.ContainsFunc(o.users, func(user *object) bool { return !user.mayGoFirst() }):
 		return // what is created may need its place, and there is another way
 	}
@@ -98,20 +105,30 @@ func (w *world) considerHolding(o *object) {
 	}
 }
 
-// mustCreateFirst reports whether create_before_destroy is set on anything that depends on o, in any stack.
-func (w *world) mustCreateFirst(o *object, seen map[*object]bool) bool {
-	if seen[o] {
-		return false
+// createsFirstBelow returns a stack of the run in which something that depends on o has create_before_destroy,
+// or nil. The engine has seen to those in the stack own.
+func (w *world) createsFirstBelow(o *object, own *Stack, seen map[*object]bool) *Stack {
+	if seen[o] || (o.stack.Outside && !w.waitForOutside) {
+		return nil
 	}
 	seen[o] = true
-	if o.CreateBeforeDestroy || (o.change != nil && o.change.CreatesFirst) {
-		return true
+	createsFirst := o.CreateBeforeDestroy
+	if o.change != nil && o.change.Action == plan.Replace {
+		createsFirst = o.change.CreatesFirst
 	}
-	dependents := slices.Concat(o.users, lists.Filter(w.objectsOf(o.stack), func(other *object) bool { return other.dependsOn(o) }))
+	if createsFirst && o.stack != own {
+		return o.stack
+	}
+	dependents, ids := slices.Concat(o.users, lists.Filter(w.objectsOf(o.stack), func(other *object) bool { return other.dependsOn(o) })), o.ids()
 	for _, below := range o.stack.Below {
-		dependents = append(dependents, lists.Filter(w.objectsOf(below), func(other *object) bool { return holdsAny(other.Attributes, o.ids()) })...)
+		dependents = append(dependents, lists.Filter(w.objectsOf(below), func(other *object) bool { return holdsAny(other.Attributes, ids) })...)
 	}
-	return slices.ContainsFunc(dependents, func(dependent *object) bool { return w.mustCreateFirst(dependent, seen) })
+	for _, dependent := range dependents {
+		if found := w.createsFirstBelow(dependent, own, seen); found != nil {
+			return found
+		}
+	}
+	return nil
 }
 
 // clearTheWay has the users of an object that is not held deleted before it, if they go anyway.

@@ -136,10 +136,11 @@ func (s stepper) deleteLast(ctx context.Context) error {
 		doomed = lists.Map(overdue, func(c plan.Change) *state.Object { return d.Find(c.Address, c.Deposed) })
 		// The address of a deposed object is also its successor's.
 		deposed := lists.Filter(doomed, func(o *state.Object) bool { return o.Deposed != "" })
+		err := deletion.Park(d, deposed)
 		if len(deposed) > 0 {
 			deletion.KeepOrder(d, doomed)
 		}
-		return deletion.Park(d, deposed)
+		return err
 	})
 	if err != nil || len(doomed) == 0 {
 		return err

@@ -93,7 +93,7 @@ func (d *deletions) await(ctx context.Context, t *Turn, j *job.Job, p *job.Plan,
 	}
 	doomed := &doomedPlan{plan: p.Plan, state: current}
 	alone := d.run.survey(ctx, map[*Node]*doomedPlan{t.Node: doomed}, nil)
-	if len(deletion.UsedBy(alone.of(t.Node), p.Changes)) == 0 {
+	if len(deletion.UsedBy(alone.of(t.Node), p.Changes))+len(alone.order(d.run.Request.HoldDeletions)[t.Name].Last) == 0 {
 		return nil, nil
 	}
 	if !wait(pause{doomed: doomed}) {

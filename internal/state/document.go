@@ -111,6 +111,14 @@ func (d *Document) Move(o *Object, to string) error {
 	return nil
 }
 
+// Restore makes a deposed object the current one at its address, unless there is one.
+func (d *Document) Restore(o *Object) {
+	if d.Find(o.Address, "") == nil {
+		o.Deposed, d.changed = "", true
+		delete(o.own, "deposed")
+	}
+}
+
 // SetDependencies replaces the resources after which an object was made, and before which it is deleted.
 func (d *Document) SetDependencies(o *Object, dependencies []string) {
 	if !slices.Equal(o.Dependencies, dependencies) {
