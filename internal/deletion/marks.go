@@ -58,12 +58,15 @@ func isUpdatedAway(p *plan.Plan, c plan.Change) bool {
 		return false
 	}
 	id, _ := value.Attr(c.Before, "id")
-	return id != cty.NilVal && isTelling(stringOf(id)) && slices.ContainsFunc(p.Changes, func(other plan.Change) bool {
+	return isTelling(stringOf(id)) && slices.ContainsFunc(p.Changes, func(other plan.Change) bool {
 		return other.Action == plan.Update && holds(value.JSON(other.Before), stringOf(id))
 	})
 }
 
 func stringOf(v cty.Value) string {
+	if v == cty.NilVal {
+		return ""
+	}
 	if v, _ = v.Unmark(); v.IsKnown() && !v.IsNull() && v.Type() == cty.String {
 		return v.AsString()
 	}

@@ -114,33 +114,44 @@ func (o *object) dependsOn(other *object) bool {
 	return len(o.Dependencies) > 0 && slices.Contains(o.Dependencies, blockOf(other.Address))
 }
 
-// successors returns what its stack's plan makes in its place, or of its type.
-func (o *object) successors() []plan.Change {
-	return lists.Filter(o.stack.Plan.Changes, func(c plan.Change) bool {
-		if o.change.Action == plan.Replace {
+// madeIn returns what a stack's plan makes in its place, or of its type.
+func (o *object) madeIn(s *Stack) []plan.Change {
+	if s.Plan == nil {
+		return nil
+	}
+	return lists.Filter(s.Plan.Changes, func(c plan.Change) bool {
+		if s == o.stack && o.change.Action == plan.Replace {
 			return c.Address == o.change.Address && c.Deposed == ""
 		}
 		return c.Action == plan.Create && plan.TypeOf(c.Address) == o.Type
 	})
 }
 
-func (o *object) hasSibling() bool { return len(o.successors()) > 0 }
+func (o *object) hasSibling() bool { return len(o.madeIn(o.stack)) > 0 }
 
-// isInTheWay reports whether a successor takes its name, so that it cannot be made first. That is not
-// second-guessed where the code says to make it first.
+// placeAttributes name what only one object can have at a time.
+var placeAttributes = []string{"name", "bucket", "filename", "path", "identifier", "function_name", "cidr_block"}
+
+// isInTheWay reports whether something is made that takes its name, which it would then refuse, or take
+// along when it goes. Within its own stack, that is not second-guessed where the code says to make that first.
 func (o *object) isInTheWay() bool {
-	if !o.goes() || o.isDeletedLast() {
+	if !o.goes() {
 		return false
 	}
-	id, name := textOf(o.Attributes, "id"), textOf(o.Attributes, "name")
-	return slices.ContainsFunc(o.successors(), func(c plan.Change) bool {
-		for attribute, v := range value.Members(c.After) {
-			if text := stringOf(v); text != "" && (text == id || (attribute == "name" && text == name)) {
+	id, old := textOf(o.Attributes, "id"), value.Members(o.change.Before)
+	takesName := func(c plan.Change) bool {
+		for name, v := range value.Members(c.After) {
+			isPlace := slices.Contains(placeAttributes, name) && (name != "cidr_block" || o.change.Action == plan.Delete) // a successor may have a new network
+			if text := stringOf(v); text != "" && (text == id || (isPlace && text == stringOf(old[name]))) {
 				return true
 			}
 		}
 		return false
-	})
+	}
+	if !o.isDeletedLast() && slices.ContainsFunc(o.madeIn(o.stack), takesName) {
+		return true
+	}
+	return slices.ContainsFunc(o.stack.Below, func(below *Stack) bool { return slices.ContainsFunc(o.madeIn(below), takesName) })
 }
 
 func (o *object) usingStacks() []*Stack {

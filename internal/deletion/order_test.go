@@ -99,6 +99,7 @@ func TestTheOrderOfDeletions(t *testing.T) {
 		{name: "a flag that its own code has dropped", chain: "a1 replace cbd; b1 update a1"},
 		{name: "its successor takes its name", chain: "a1 replace named; b1 swap a1; b2 replace a1", want: "b2 before a"},
 		{name: "a new one takes its name", chain: "a1 delete named; a2 create named; b1 update a1"},
+		{name: "it is handed to a stack below", chain: "a1 delete named cbd; b1 update a1; b2 create named"},
 		{name: "a new one may need its place", chain: "a1 delete; a2 create; b1 replace a1", want: "b1 before a"},
 		{name: "it stands on what is destroyed first", chain: "a1 replace; a2 delete a1; b1 delete a2", want: "b1 before a"},
 		{name: "the same, across stacks", chain: "a1 replace; b1 delete a1; c1 delete b1", want: "b1 before a, c1 before a"},

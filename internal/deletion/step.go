@@ -1,6 +1,7 @@
 package deletion
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -71,4 +72,24 @@ func BeyondDeleting(objects []*state.Object, whole, step *plan.Plan) (lines []st
 		}
 	}
 	return lines
+}
+
+// AsInspected returns the JSON of a step for policies. It lacks the deletions that are one half of a
+// replacement: a policy has seen those as that in the whole plan, and may forbid only plain ones.
+func AsInspected(whole *plan.Plan, stepJSON []byte) []byte {
+	var document map[string]json.RawMessage
+	var changes []json.RawMessage
+	if json.Unmarshal(stepJSON, &document) != nil || json.Unmarshal(document["resource_changes"], &changes) != nil {
+		return stepJSON // there is none, or it changes no resource
+	}
+	document["resource_changes"], _ = json.Marshal(slices.DeleteFunc(changes, func(data json.RawMessage) bool {
+		var c struct {
+			Address string
+			Change  struct{ Actions []string }
+		}
+		return json.Unmarshal(data, &c) == nil && slices.Equal(c.Change.Actions, []string{"delete"}) &&
+			slices.ContainsFunc(whole.Changes, func(r plan.Change) bool { return r.Action == plan.Replace && r.Address == plan.Unparked(c.Address) })
+	}))
+	data, _ := json.Marshal(document) // it has been read as JSON
+	return data
 }

@@ -64,9 +64,9 @@ func (b brokering) packages(size providers.Size) ([]providers.Package, *module.N
 	return lists.Filter(found, func(p providers.Package) bool { return needs.Accepts(p.Address, p.Version) }), needs, nil
 }
 
-// unchecked spares Terraform the hashes of providers that the call does not start. OpenTofu takes none.
+// unchecked spares the engine the hashes of providers that the call does not start.
 func (b brokering) unchecked(env process.Env) process.Env {
-	if b.j.Engine.Tofu || b.obstacle() != nil {
+	if b.obstacle() != nil {
 		return env
 	}
 	found, _, _ := b.packages(providers.OnlyLarge)

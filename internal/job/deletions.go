@@ -169,6 +169,7 @@ func (s stepper) apply(ctx context.Context, flags []string, beyond func(*plan.Pl
 		return nil, api.Stopf("a step that puts its deletions in order goes beyond its plan:\n  %s\n"+
 			"The step was not applied. Plan and apply again, if need be with --no-deletion-order.", strings.Join(lines, "\n  "))
 	}
+	p.JSON = deletion.AsInspected(s.Whole, p.JSON)
 	if err := s.Approve(p); err != nil {
 		return nil, err
 	}
