@@ -17,9 +17,9 @@ import (
 )
 
 // unpack puts a provider of some size in the mirror, unpacked, and returns its program.
-func (w *world) unpack(name, version string, size int64) string {
-	program := filepath.Join(w.root, "mirror/example.com/acme", name, version, platform, "terraform-provider-"+name)
-	testkit.Write(w.t, program, name+version)
+func (w *world) unpack(name string, size int64) string {
+	program := filepath.Join(w.root, "mirror/example.com/acme", name, "1.0.0", platform, "terraform-provider-"+name)
+	testkit.Write(w.t, program, name)
 	w.must(os.Chmod(program, 0o755))
 	w.must(os.Truncate(program, size))
 	return program
@@ -37,8 +37,8 @@ func (w *world) initHiding(r Request, accepted bool) (hid []bool, err error) {
 
 func TestALargePackageIsHashedByOneInit(t *testing.T) {
 	eachWorld(t, func(w *world) {
-		w.unpack("a", "1.0.0", largeSize)
-		w.unpack("b", "1.0.0", 10)
+		w.unpack("a", largeSize)
+		w.unpack("b", 10)
 		lock := w.plain(w.stack("", "a", "b"))
 		for _, own := range []string{"", lock} {
 			w.newRun()
@@ -69,8 +69,8 @@ func TestALargePackageIsHashedByOneInit(t *testing.T) {
 
 func TestInitSeesAPackageWhereItHasMoreToDo(t *testing.T) {
 	eachWorld(t, func(w *world) {
-		w.unpack("a", "1.0.0", largeSize)
-		w.unpack("b", "1.0.0", 10)
+		w.unpack("a", largeSize)
+		w.unpack("b", 10)
 		lock := w.plain(w.stack("", "a"))
 		_, err := w.initHiding(w.stack(lock, "a"), true)
 		w.must(err)
@@ -102,7 +102,7 @@ func TestInitSeesAPackageWhereItHasMoreToDo(t *testing.T) {
 
 func TestOnlyWhatTheLockFileVouchesForIsInstalled(t *testing.T) {
 	eachWorld(t, func(w *world) {
-		program := w.unpack("a", "1.0.0", 10)
+		program := w.unpack("a", 10)
 		r := w.stack("", "a")
 		w.must(w.cache.Init(w.t.Context(), r, w.runner(r)))
 		lock := lockOf(r)

@@ -23,7 +23,7 @@ const Address = "registry.test/terrace/strict"
 const (
 	// CloudVariable gives the provider its Cloud.
 	CloudVariable = "STRICT_CLOUD"
-	// DefaultVariable, if set, is an address that the provider calls when it is configured, whatever its host is.
+	// DefaultVariable may hold an address that the provider calls when it is configured, whatever its host is.
 	DefaultVariable = "STRICT_DEFAULT"
 )
 

@@ -154,10 +154,9 @@ func (s server) ApplyResourceChange(_ context.Context, r *proto.ApplyResourceCha
 		}
 		err = s.cloud.Put(text(planned, "id"), strings.Fields(text(planned, "uses")+" "+text(planned, "pins")))
 	}
+	answer := &proto.ApplyResourceChangeResponse{NewState: encode(planned)}
 	if err != nil {
-		return &proto.ApplyResourceChangeResponse{
-			NewState: r.PriorState, Diagnostics: []*proto.Diagnostic{{Severity: proto.DiagnosticSeverityError, Summary: err.Error()}},
-		}, nil
+		answer.NewState, answer.Diagnostics = r.PriorState, []*proto.Diagnostic{{Severity: proto.DiagnosticSeverityError, Summary: err.Error()}}
 	}
-	return &proto.ApplyResourceChangeResponse{NewState: encode(planned)}, nil
+	return answer, nil
 }
