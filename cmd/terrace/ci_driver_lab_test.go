@@ -7,6 +7,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -26,7 +27,7 @@ import (
 
 // A ciStep and a ciJob have the keys of both systems.
 type ciStep struct {
-	Uses, Run, If                   string
+	ID, Name, Uses, Run, If         string
 	Task, Bash, Condition, Checkout string
 	FetchDepth                      string `yaml:"fetchDepth"`
 	With, Inputs, Env               map[string]string
@@ -38,7 +39,7 @@ type ciJob struct {
 	If, Environment, Job, Deployment, Condition string
 	Needs                                       []string
 	DependsOn                                   []string `yaml:"dependsOn"`
-	Env                                         map[string]string
+	Env, Outputs                                map[string]string
 	Variables                                   []struct{ Group string }
 	Steps                                       []ciStep
 	Strategy                                    struct {
@@ -85,6 +86,8 @@ func (c ciContext) eval(x ast.Expr) string {
 			return strconv.FormatBool(!holds(x.Args[0]))
 		case "eq", "ne":
 			return strconv.FormatBool((c.eval(x.Args[0]) == c.eval(x.Args[1])) == (name == "eq"))
+		case "in":
+			return strconv.FormatBool(slices.ContainsFunc(x.Args[1:], func(arg ast.Expr) bool { return c.eval(arg) == c.eval(x.Args[0]) }))
 		case "always":
 			return "true"
 		}
@@ -181,10 +184,17 @@ func (e *ciEstate) githubJob(c ciContext, job ciJob, needs string, event ciEvent
 				"GITHUB_WORKSPACE": dir, "RUNNER_TEMP": temp, "GITHUB_OUTPUT": output, "GITHUB_PATH": path, "GITHUB_HEAD_REF": ciTopic,
 				"GITHUB_STEP_SUMMARY": filepath.Join(r.artifacts, "page.md"), "PATH": strings.ReplaceAll(e.read(path), "\n", ":") + e.env["PATH"],
 			}), "set -eo pipefail\n"+step.Run, job.Env, step.Env)
+			if name, value, set := strings.Cut(strings.TrimSpace(e.read(output)), "="); set {
+				c["steps."+step.ID+".outputs."+name] = value
+				testkit.Write(e.t, output, "")
+			}
 		}
 		ok = ok && (passed || step.MayFail)
 	}
-	c[needs+".outputs.changes"] = strings.TrimSpace(strings.TrimPrefix(e.read(output), "changes="))
+	for name, text := range job.Outputs {
+		c[needs+".outputs."+name] = c.expand(text)
+		delete(c, strings.Trim(text, "${} "))
+	}
 	return ok
 }
 
@@ -210,7 +220,9 @@ func (e *ciEstate) runAzure(event ciEvent, r *ciRun) {
 		return !slices.ContainsFunc(names, func(name string) bool { return !succeeded[name] })
 	}
 	for _, stage := range pipeline.Stages {
+		result := "dependencies." + stage.Stage + ".result"
 		if !c.azureHolds(stage.Condition, all(stage.DependsOn)) {
+			c[result] = "Skipped"
 			continue
 		}
 		failed := false
@@ -224,18 +236,18 @@ func (e *ciEstate) runAzure(event ciEvent, r *ciRun) {
 			case len(job.Steps) > 0 && job.Steps[0].Task == "ManualValidation@1":
 				succeeded[name] = event.approved
 			default:
-				succeeded[name] = e.azureJob(c, job, event, r)
+				succeeded[name] = e.azureJob(c, stage.Stage, job, event, r)
 				r.jobs[id] = either(succeeded[name], "success", "failure")
 			}
 			failed = failed || !succeeded[name]
 		}
-		succeeded[stage.Stage] = !failed
+		succeeded[stage.Stage], c[result] = !failed, either(failed, "Failed", "Succeeded")
 	}
 }
 
-var loggingCommand = regexp.MustCompile(`##vso\[task\.(\w+)[^\]]*\](.*)`)
+var loggingCommand = regexp.MustCompile(`##vso\[task\.(\w+)(?: variable=(\w+))?[^\]]*\](.*)`)
 
-func (e *ciEstate) azureJob(c ciContext, job ciJob, event ciEvent, r *ciRun) bool {
+func (e *ciEstate) azureJob(c ciContext, stage string, job ciJob, event ciEvent, r *ciRun) bool {
 	dir, ok := e.t.TempDir(), true
 	env := e.env.With(process.Env{"BUILD_SOURCESDIRECTORY": dir, "AGENT_TEMPDIRECTORY": e.t.TempDir(), "SYSTEM_PULLREQUEST_SOURCEBRANCH": ciTopic})
 	c["$(Build.SourcesDirectory)"], c["$(CREDENTIAL)"] = dir, ""
@@ -259,11 +271,13 @@ func (e *ciEstate) azureJob(c ciContext, job ciJob, event ciEvent, r *ciRun) boo
 		for _, command := range loggingCommand.FindAllStringSubmatch(out, -1) {
 			switch command[1] {
 			case "prependpath":
-				env["PATH"] = command[2] + ":" + env["PATH"]
+				env["PATH"] = command[3] + ":" + env["PATH"]
 			case "setvariable":
-				c["dependencies."+job.Job+`.outputs["terrace.changes"]`] = command[2]
+				name := step.Name + "." + command[2]
+				c[fmt.Sprintf("dependencies.%s.outputs[%q]", job.Job, name)] = command[3]
+				c[fmt.Sprintf("dependencies.%s.outputs[%q]", stage, cmp.Or(job.Job, job.Deployment+"."+job.Deployment)+"."+name)] = command[3]
 			case "uploadsummary":
-				e.must(os.WriteFile(filepath.Join(r.artifacts, "page.md"), []byte(e.read(command[2])), 0o644))
+				e.must(os.WriteFile(filepath.Join(r.artifacts, "page.md"), []byte(e.read(command[3])), 0o644))
 			}
 		}
 		ok = ok && (passed || step.TaskMayFail)

@@ -43,10 +43,10 @@ func TestPipelinesRunTheExamples(t *testing.T) {
 		t.Run(system, func(t *testing.T) {
 			t.Parallel()
 			e := exampleEstate(t, program, system, 1)
-			r := e.expect("no key", ciEvent{kind: "push", noKey: true}, "plan-shared", "")
+			r := e.expect("no key", ciEvent{kind: "push", noKey: true, upTo: []string{"plan-prod"}}, "plan-shared", "")
 			e.expectText("the log", r.log.String(), "TERRACE_PLAN_KEY is not set")
 
-			first := e.expect("no approval", ciEvent{kind: "push"}, "", exampleDev+" "+exampleTest+" "+exampleInfra)
+			first := e.expect("no approval", ciEvent{kind: "push", upTo: []string{"plan-prod"}}, "", exampleDev+" "+exampleTest+" "+exampleInfra)
 			old := e.revision("main")
 			testkit.Write(t, filepath.Join(e.work, "README"), "This changes no stack.\n")
 			e.push("main")
@@ -256,6 +256,8 @@ func TestPipelinesPassTheLinters(t *testing.T) {
 				files = append(files, filepath.Join(t.TempDir(), fmt.Sprint(i, ".yml")))
 				testkit.Write(t, files[len(files)-1], testkit.Run(t, dir, program, "ci", system))
 			}
+			files = append(files, filepath.Join(t.TempDir(), "held.yml"))
+			testkit.Write(t, files[len(files)-1], testkit.Run(t, testkit.Tree(t, heldTree), program, "ci", system, "--shards", "2"))
 			testkit.Run(t, ".", "check-jsonschema", slices.Concat(schemas[system], files)...)
 			if system == "github" {
 				testkit.Run(t, ".", "shellcheck", "--version") // without it, actionlint silently leaves the scripts out

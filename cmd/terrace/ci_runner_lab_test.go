@@ -125,7 +125,7 @@ func (e *ciEstate) runGitLab(event ciEvent, r *ciRun) {
 		args = append(args, "--variable", variable)
 	}
 	if event.approved {
-		for _, name := range regexp.MustCompile(`(?m)^apply-[^:]+`).FindAllString(e.read(".gitlab-ci.yml"), -1) {
+		for _, name := range regexp.MustCompile(`(?m)^(apply|finish)-[^:]+`).FindAllString(e.read(".gitlab-ci.yml"), -1) {
 			args = append(args, "--manual", name)
 		}
 	}

@@ -23,7 +23,7 @@ var additionNames = []string{"steps", "env", "job"}
 
 // additionsFor returns those for every job, and those for the job's role.
 func (s settings) additionsFor(j job) (common, own additions) {
-	if j.kind == applyJob {
+	if j.writes() {
 		return s.everyJob, s.team[j.stage].apply
 	}
 	return s.everyJob, s.team[j.stage].plan

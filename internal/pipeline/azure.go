@@ -103,10 +103,31 @@ func (p *Pipeline) azureStages() []*yaml.Node {
 		stages = append(stages, group(azureStageID(s), after, and("succeeded()", onBranch, "not("+azureScheduled+")"), append(jobs, job{kind: applyJob, stage: s})).
 			with(mapping{{"displayName", text(s.id)}, {"lockBehavior", text("sequential")}}).node())
 	}
+	for _, j := range p.jobs(finishJob, p.holding()...) {
+		after, condition := p.azureFinishCondition(j)
+		stages = append(stages, group(azureID(j), after, condition, []job{j}).
+			with(mapping{{"displayName", text(j.title())}, {"lockBehavior", text("sequential")}}).node())
+	}
 	if p.schedule != "" {
 		stages = append(stages, group(string(driftJob), nil, azureScheduled, p.jobs(driftJob, p.stages...)).node())
 	}
 	return stages
+}
+
+// azureFinishCondition is that of the job's stage, so that no check of its environment is asked for
+// in vain. It spells out each result, since succeeded() fails after a stage that had nothing to finish.
+func (p *Pipeline) azureFinishCondition(j job) (after []string, condition string) {
+	conditions := []string{"not(canceled())"}
+	for _, need := range p.needs(j) {
+		id, results := azureStageID(need.stage), "'Succeeded', 'SucceededWithIssues'"
+		if need.kind == finishJob {
+			id, results = azureID(need), results+", 'Skipped'"
+		}
+		after, conditions = append(after, id), append(conditions, fmt.Sprintf("in(dependencies.%s.result, %s)", id, results))
+	}
+	// The outputs of a deployment have its name twice.
+	deletes := fmt.Sprintf("eq(dependencies.%s.outputs['%[2]s.%[2]s.terrace_deletions.deletions'], 'some')", azureStageID(j.stage), azureID(job{kind: applyJob, stage: j.stage}))
+	return after, and(append(conditions, deletes)...)
 }
 
 // azureApproval waits for a person, unless no plan has changes. It needs nothing set up beforehand,
@@ -137,10 +158,13 @@ func (p *Pipeline) azureJob(j job) *yaml.Node {
 	if j.kind == applyJob && j.stage.protected {
 		needs = []job{{kind: approveJob, stage: j.stage}}
 	}
+	if j.kind == finishJob {
+		needs = nil
+	}
 	common, own := p.additionsFor(j)
 	m := mapping{
-		{"job", when(j.kind != applyJob, text(azureID(j)))},
-		{"deployment", when(j.kind == applyJob, text(azureID(j)))},
+		{"job", when(!j.writes(), text(azureID(j)))},
+		{"deployment", when(j.writes(), text(azureID(j)))},
 		{"displayName", text(j.title())},
 		{"dependsOn", when(len(needs) > 0, words(each(needs, azureID)...))},
 		{"condition", when(j.kind == summaryJob, text("not(canceled())"))},
@@ -153,7 +177,7 @@ func (p *Pipeline) azureJob(j job) *yaml.Node {
 	}
 	m = m.with(common.job).with(own.job)
 	steps := list(slices.Concat(p.azureBefore(j), common.steps, p.azureInstall(common.env), own.steps, p.azureRun(j, common.env.with(own.env)))...)
-	if j.kind != applyJob {
+	if !j.writes() {
 		return append(m, pair{"steps", steps}).node()
 	}
 	return append(m, pair{"environment", text("terrace-" + j.credentials())}, pair{"strategy", one("runOnce", one("deploy", one("steps", steps)))}).node()
@@ -161,12 +185,12 @@ func (p *Pipeline) azureJob(j job) *yaml.Node {
 
 // azureBefore returns the steps before the team's own.
 func (p *Pipeline) azureBefore(j job) []*yaml.Node {
-	deploys, depth := j.kind == planJob || j.kind == applyJob, 1
+	deploys, depth := j.kind == planJob || j.writes(), 1
 	if j.kind == pullJob {
 		depth = 2
 	}
 	steps := []*yaml.Node{mapping{{"checkout", text("self")}, {"fetchDepth", number(depth)}, {"persistCredentials", boolean(deploys)}}.node()}
-	if j.kind == applyJob {
+	if j.writes() {
 		steps = append(steps, one("download", text("none")))
 	}
 	if deploys { // the stage keeps its lock from the plan on, unless it is run again
@@ -200,7 +224,7 @@ func (p *Pipeline) azureInstall(env mapping) []*yaml.Node {
 func (p *Pipeline) azureRun(j job, teamEnv mapping) []*yaml.Node {
 	env := mapping{{"TERRACE_PLAN_KEY", when(j.needsKey(), text("$(TERRACE_PLAN_KEY)"))}}
 	for _, g := range grants {
-		env = append(env, pair{g.variable, when(j.kind == applyJob, expression("parameters."+g.name))})
+		env = append(env, pair{g.variable, when(j.writes(), expression("parameters."+g.name))})
 	}
 	steps := []*yaml.Node{mapping{
 		{"bash", text(p.script(j, `echo "##vso[task.setvariable variable=changes;isOutput=true]none"`).String())},
@@ -210,6 +234,10 @@ func (p *Pipeline) azureRun(j job, teamEnv mapping) []*yaml.Node {
 	}.node()}
 	if j.kind == checkJob {
 		return steps
+	}
+	if p.reportsDeletions(j) {
+		s := p.deletionsScript(j, `echo "##vso[task.setvariable variable=deletions;isOutput=true]some"`)
+		steps = append(steps, mapping{{"bash", text(s.String())}, {"name", text("terrace_deletions")}, {"displayName", text("Look for deletions")}}.node())
 	}
 	s := script{fmt.Sprintf(`out="$%s/%s"`, azureTop, j.folder()), `mkdir -p "$out"`}
 	if j.kind != pullJob { // the page names a summary by its file

@@ -74,7 +74,7 @@ func (p *Pipeline) githubOnBranch() string {
 func (p *Pipeline) githubJob(j job) mapping {
 	common, own := p.additionsFor(j)
 	needs, condition := p.githubCondition(j)
-	gated := j.kind == applyJob && j.stage.protected
+	gated := j.writes() && j.stage.protected
 	m := mapping{
 		{"name", text(j.title())},
 		{"needs", when(len(needs) > 0, words(each(needs, job.id)...))},
@@ -87,6 +87,9 @@ func (p *Pipeline) githubJob(j job) mapping {
 	}
 	if j.kind == planJob && j.stage.protected {
 		m = append(m, pair{"outputs", one("changes", expression("steps.terrace.outputs.changes"))})
+	}
+	if p.reportsDeletions(j) {
+		m = append(m, pair{"outputs", one("deletions", expression("steps.terrace_deletions.outputs.deletions"))})
 	}
 	permissions := mapping{{"contents", text("read")}, {"actions", when(gated, text("read"))}}.
 		with(pairsOf(common.job.get("permissions"))).with(pairsOf(own.job.get("permissions")))
@@ -115,12 +118,17 @@ func (p *Pipeline) githubCondition(j job) (needs []job, condition []string) {
 	}
 	condition = []string{githubLive, p.githubOnBranch()}
 	for _, need := range p.needs(j) {
-		if need.kind != applyJob || !need.stage.protected {
+		switch {
+		case need.kind == finishJob: // whatever else would skip it is ruled out by the other terms
+			condition = append(condition, fmt.Sprintf("(%s || %s == 'skipped')", succeeded(need), result(need)))
+		case j.kind == finishJob && need.stage == j.stage:
+			condition = append(condition, succeeded(need), "needs."+need.id()+".outputs.deletions == 'some'")
+		case need.kind == applyJob && need.stage.protected:
+			needs = append(needs, p.inputs(need)...)
+			condition = append(condition, fmt.Sprintf("(%s || (%s))", succeeded(need), p.githubUnchanged(need.stage)))
+		default:
 			condition = append(condition, succeeded(need))
-			continue
 		}
-		needs = append(needs, p.inputs(need)...)
-		condition = append(condition, fmt.Sprintf("(%s || (%s))", succeeded(need), p.githubUnchanged(need.stage)))
 	}
 	if j.kind == applyJob && j.stage.protected {
 		condition = append(condition, "!("+p.githubUnchanged(j.stage)+")")
@@ -143,7 +151,7 @@ func (p *Pipeline) githubBefore(j job) []*yaml.Node {
 	switch j.kind {
 	case checkJob:
 		late = expression(p.githubOnBranch())
-	case applyJob:
+	case applyJob, finishJob:
 		late = expression("github.run_attempt != '1'")
 	}
 	steps := []*yaml.Node{mapping{
@@ -157,7 +165,7 @@ func (p *Pipeline) githubBefore(j job) []*yaml.Node {
 	if late != nil {
 		steps = append(steps, mapping{{"name", text("Stop if the branch has moved on")}, {"if", late}, {"run", text(p.newestScript().String())}}.node())
 	}
-	if j.kind == applyJob && j.stage.protected {
+	if j.writes() && j.stage.protected {
 		steps = append(steps, githubReviewers(j))
 	}
 	for _, input := range p.inputs(j) {
@@ -194,7 +202,7 @@ func (p *Pipeline) githubRun(j job) []*yaml.Node {
 	common, own := p.additionsFor(j)
 	env := mapping{{"TERRACE_PLAN_KEY", when(j.needsKey() && common.env.with(own.env).get("TERRACE_PLAN_KEY") == nil, expression("secrets.TERRACE_PLAN_KEY"))}}
 	for _, g := range grants {
-		env = append(env, pair{g.variable, when(j.kind == applyJob, expression("inputs."+g.name))})
+		env = append(env, pair{g.variable, when(j.writes(), expression("inputs."+g.name))})
 	}
 	steps := []*yaml.Node{mapping{
 		{"name", text(j.title())}, {"id", text("terrace")}, {"env", env.unlessEmpty()},
@@ -202,6 +210,10 @@ func (p *Pipeline) githubRun(j job) []*yaml.Node {
 	}.node()}
 	if j.kind == checkJob {
 		return steps
+	}
+	if p.reportsDeletions(j) {
+		s := p.deletionsScript(j, `echo deletions=some >>"$GITHUB_OUTPUT"`)
+		steps = append(steps, mapping{{"name", text("Look for deletions")}, {"id", text("terrace_deletions")}, {"run", text(s.String())}}.node())
 	}
 	if j.kind != pullJob {
 		show := fmt.Sprintf(`if [ -f %[1]s/summary.md ]; then cat %[1]s/summary.md >>"$GITHUB_STEP_SUMMARY"; fi`, j.folder())

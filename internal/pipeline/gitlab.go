@@ -32,7 +32,7 @@ func (p *Pipeline) gitlab() (mapping, error) {
 		if !slices.Contains(stages, gitlabStage(j)) {
 			stages = append(stages, gitlabStage(j))
 		}
-		if j.kind != summaryJob && len(p.needs(j)) > gitlabMostNeeds {
+		if !p.gitlabFollowsStages(j) && len(p.needs(j)) > gitlabMostNeeds {
 			return nil, fmt.Errorf("the job %s would wait for %d others, and GitLab allows %d. Use fewer shards, or order the environments with after", j.id(), len(p.needs(j)), gitlabMostNeeds)
 		}
 		if j.kind == planJob && j.shard == 1 {
@@ -70,6 +70,8 @@ func gitlabStage(j job) string {
 	switch j.kind {
 	case planJob, applyJob:
 		return "deploy-" + j.stage.id
+	case finishJob:
+		return j.id()
 	case pullJob:
 		return "plan"
 	}
@@ -87,16 +89,22 @@ func (p *Pipeline) gitlabRules(j job) *yaml.Node {
 		rule = mapping{{"if", text(gitlabOwn)}, {"when", text("always")}}
 	case j.kind == driftJob:
 		rule = mapping{{"if", text(gitlabScheduled)}}
-	case j.kind == applyJob && j.stage.protected:
+	case j.writes() && j.stage.protected:
 		rule = append(rule, pair{"when", text("manual")}, pair{"allow_failure", boolean(false)})
 	}
 	return list(rule.node())
 }
 
+// gitlabFollowsStages is set for a job that waits for all the stages before its own, since they may
+// have more jobs than needs takes.
+func (p *Pipeline) gitlabFollowsStages(j job) bool {
+	return j.kind == summaryJob || (j.kind == finishJob && len(p.needs(j)) > gitlabMostNeeds)
+}
+
 func (p *Pipeline) gitlabNeeds(j job) *yaml.Node {
 	needs := p.needs(j)
 	switch {
-	case j.kind == summaryJob: // it follows the stages before it, which may have more jobs than needs takes
+	case p.gitlabFollowsStages(j):
 		return nil
 	case j.kind == planJob && j.shard > 0:
 		needs = []job{{kind: waitJob, stage: j.stage}}
@@ -124,21 +132,29 @@ func (p *Pipeline) gitlabWait(plan job) pair {
 func (p *Pipeline) gitlabJob(j job) mapping {
 	common, own := p.additionsFor(j)
 	m := mapping{{"stage", text(gitlabStage(j))}, {"rules", p.gitlabRules(j)}, {"needs", p.gitlabNeeds(j)}}
-	if j.stage != nil {
-		m = append(m, pair{"environment", mapping{{"name", text(j.credentials())}, {"action", when(j.kind != applyJob, text("prepare"))}}.node()})
+	if j.kind == finishJob && p.gitlabFollowsStages(j) {
+		m = append(m, pair{"dependencies", words(each(p.inputs(j), job.id)...)})
 	}
-	if j.kind == applyJob || (j.kind == planJob && j.shard == 0) {
+	if j.stage != nil {
+		m = append(m, pair{"environment", mapping{{"name", text(j.credentials())}, {"action", when(!j.writes(), text("prepare"))}}.node()})
+	}
+	if j.writes() || (j.kind == planJob && j.shard == 0) {
 		m = append(m, pair{"resource_group", gitlabLock(j.stage)})
 	}
-	m = append(m, pair{"interruptible", boolean(j.kind != applyJob)}, pair{"timeout", when(j.kind == applyJob, text("6h"))})
+	m = append(m, pair{"interruptible", boolean(!j.writes())}, pair{"timeout", when(j.writes(), text("6h"))})
 	before := slices.Clone(common.steps)
 	if p.install != "" {
 		before = append(before, text(p.installScript("$CI_PROJECT_DIR/.terrace", "").String()))
 	}
 	before = append(before, own.steps...)
 	scripts := []*yaml.Node{text(p.script(j, "").String())}
-	if j.kind == applyJob {
+	if j.writes() {
 		scripts = slices.Insert(scripts, 0, text(p.newestScript().String()))
+	}
+	if j.kind == finishJob { // GitLab cannot leave it out, and with nothing to do it need not fail for a newer commit
+		s := script{"if ! " + p.deletesTest(j.stage) + "; then", "  test -f " + p.applySummary(j.stage) + " || { echo 'The result of the apply is missing. Start a new run.' >&2; exit 1; }",
+			`  echo "No deletion was held."`, "  exit 0", "fi"}
+		scripts = slices.Insert(scripts, 0, text(s.String()))
 	}
 	return m.with(common.job).with(own.job).with(mapping{
 		{"variables", mapping{{"GIT_DEPTH", when(j.kind == pullJob, text("0"))}}.with(common.env).with(own.env).unlessEmpty()},

@@ -1,6 +1,9 @@
 package pipeline
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // A kind is what a job does. It begins the job's id.
 type kind string
@@ -11,6 +14,7 @@ const (
 	summaryJob kind = "summary"
 	planJob    kind = "plan"
 	applyJob   kind = "apply"
+	finishJob  kind = "finish" // the deletions that an apply has held
 	driftJob   kind = "drift"
 )
 
@@ -46,6 +50,9 @@ func (j job) title() string {
 	if j.kind == pullJob {
 		title = "plan changes to"
 	}
+	if j.kind == finishJob {
+		title = "finish deletions in"
+	}
 	if j.stage != nil {
 		title += " " + j.stage.id
 	}
@@ -57,9 +64,12 @@ func (j job) title() string {
 
 func (j job) folder() string { return artifacts + "/" + j.id() }
 
+// writes reports whether the job changes its environment.
+func (j job) writes() bool { return j.kind == applyJob || j.kind == finishJob }
+
 // credentials names the CI system's environment or variable group that the job reads.
 func (j job) credentials() string {
-	if j.kind == applyJob {
+	if j.writes() {
 		return "apply-" + j.stage.id
 	}
 	return "plan-" + j.stage.id
@@ -92,6 +102,8 @@ func (p *Pipeline) inputs(j job) []job {
 		return p.jobs(pullJob, p.stages...)
 	case applyJob:
 		return p.jobs(planJob, j.stage)
+	case finishJob:
+		return p.jobs(applyJob, j.stage)
 	}
 	return nil
 }
@@ -101,6 +113,9 @@ func (p *Pipeline) needs(j job) []job {
 	needs := p.inputs(j)
 	if j.kind == planJob {
 		needs = p.jobs(applyJob, j.stage.after...)
+	}
+	if j.kind == finishJob {
+		needs = slices.Concat(needs, p.jobs(applyJob, p.lastStages()...), p.finishedBefore(j.stage))
 	}
 	if len(needs) == 0 && j.kind != checkJob && j.kind != driftJob {
 		return []job{{kind: checkJob}}
@@ -115,6 +130,7 @@ func (p *Pipeline) all() []job {
 	for _, s := range p.stages {
 		jobs = append(append(jobs, p.jobs(planJob, s)...), job{kind: applyJob, stage: s})
 	}
+	jobs = append(jobs, p.jobs(finishJob, p.holding()...)...)
 	if p.schedule != "" {
 		jobs = append(jobs, p.jobs(driftJob, p.stages...)...)
 	}

@@ -66,6 +66,8 @@ type Pipeline struct {
 	system System
 	folder string
 	stages []*stage // in an order in which they can run
+	// neverHolds gives the pipeline of format version 1.
+	neverHolds bool
 	settings
 }
 

@@ -206,7 +206,7 @@ func TestReplacesOnlyItsOwnFile(t *testing.T) {
 	for text, want := range map[string]string{
 		"build: {script: make}\n":                                       "terrace did not write",
 		"build: {script: make}\n" + own:                                 "terrace did not write",
-		strings.Replace(own, "format_version=1", "format_version=2", 1): "Upgrade terrace",
+		strings.Replace(own, "format_version=1", "format_version=3", 1): "Upgrade terrace",
 		string(textOf(t, gitlab, treeOf(t, "", "net"), 1)):              `of the tree in "."`,
 		string(textOf(t, azure, tree, 1)):                               "is the azure pipeline",
 	} {

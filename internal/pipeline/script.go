@@ -59,7 +59,7 @@ func (p *Pipeline) script(j job, report string) script {
 		s = append(s, p.planScript(j, report)...)
 	case summaryJob:
 		s = append(s, p.summaryScript(j)...)
-	case applyJob:
+	case applyJob, finishJob:
 		s = append(s, p.applyScript(j)...)
 	case driftJob:
 		drift := "terrace drift " + envFlag(j.stage.name)
@@ -94,6 +94,9 @@ func (p *Pipeline) planScript(j job, report string) script {
 	if j.shard > 0 {
 		plan += fmt.Sprintf(" --shard %d/%d", j.shard, j.shards)
 	}
+	if p.holds(j.stage) { // so that the review shows the order that the apply keeps
+		plan += " --hold-deletions"
+	}
 	plan += " -lock=false --out-dir " + j.path("bundle")
 	switch {
 	case j.kind == pullJob:
@@ -118,14 +121,22 @@ func (p *Pipeline) applyScript(j job) script {
 		s.add(`case "${%s:-}" in "%s" | "%s") set -- "$@" %s ;; esac`, g.variable, j.stage.id, grantAll, g.flag)
 	}
 	bundle := p.inputs(j)[0].path("bundle")
-	if p.Shards > 1 {
+	flags := envFlag(j.stage.name)
+	switch {
+	case j.kind == finishJob:
+		flags += " --finish-deletions"
+	case p.holds(j.stage):
+		flags += " --hold-deletions"
+	}
+	// An apply that holds leaves its bundle in its own folder, since a plan's can be made again.
+	if j.kind == applyJob && (p.Shards > 1 || p.holds(j.stage)) {
 		s, bundle = append(s, p.mergeLine(j)), j.path("bundle")
 	}
 	program := "terrace"
 	if p.system.signalsShell { // or it would be killed unwarned, with states unsaved and locked
 		program = "exec terrace"
 	}
-	s.add(`%s run-all apply %s --non-interactive -lock-timeout=5m --out-dir %s %s "$@"`, program, envFlag(j.stage.name), bundle, summaryFlags(j, "json", "md", "html"))
+	s.add(`%s run-all apply %s --non-interactive -lock-timeout=5m --out-dir %s %s "$@"`, program, flags, bundle, summaryFlags(j, "json", "md", "html"))
 	return s
 }
 

@@ -109,6 +109,21 @@ func TestJobsKeepEveryOrder(t *testing.T) {
 			follows(reads, pullJob, s.Environment, pullJob, s.Upstreams)
 			follows(reads, applyJob, s.Environment, planJob, []string{s.Environment})
 		}
+		for _, s := range tree.Stacks {
+			for _, upstream := range p.named(s.Upstreams...) {
+				finish := job{kind: finishJob, stage: upstream}
+				follows(waits, finishJob, upstream.name, applyJob, each(p.stages, func(s *stage) string { return s.name }))
+				if own := p.named(s.Environment)[0]; p.holds(own) && !slices.Contains(p.needs(finish), job{kind: finishJob, stage: own}) {
+					t.Fatalf("%s does not wait for that of %s", finish.id(), own.id)
+				}
+			}
+		}
+		for _, s := range p.stages {
+			used := slices.ContainsFunc(tree.Stacks, func(other Stack) bool { return slices.Contains(other.Upstreams, s.name) })
+			if finished := slices.Contains(p.all(), job{kind: finishJob, stage: s}); finished && !used {
+				t.Fatalf("%s holds deletions for no one", s.id)
+			}
+		}
 		for _, e := range tree.Project.Environments {
 			follows(waits, planJob, e.Name, applyJob, e.After)
 		}

@@ -1,4 +1,4 @@
-# terrace pipeline: format_version=1 system=azure shards=1 tree="."
+# terrace pipeline: format_version=2 system=azure shards=1 tree="."
 # Do not edit. Change the ci block of terrace.hcl, and run: terrace ci azure --write
 # Order: shared, then prod (protected)
 
@@ -75,7 +75,7 @@ stages:
               case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
               out="$BUILD_SOURCESDIRECTORY/.terrace/ci"
               cd "$BUILD_SOURCESDIRECTORY"
-              terrace run-all plan --env=shared --changed HEAD^1 -lock=false --out-dir "$out/pr-shared/bundle" --summary-file "$out/pr-shared/summary.json"
+              terrace run-all plan --env=shared --changed HEAD^1 --hold-deletions -lock=false --out-dir "$out/pr-shared/bundle" --summary-file "$out/pr-shared/summary.json"
             name: terrace
             displayName: plan changes to shared
             target:
@@ -232,7 +232,7 @@ stages:
               case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
               out="$BUILD_SOURCESDIRECTORY/.terrace/ci"
               cd "$BUILD_SOURCESDIRECTORY"
-              terrace run-all plan --env=shared -lock=false --out-dir "$out/plan-shared/bundle" --summary-file "$out/plan-shared/summary.json" --summary-file "$out/plan-shared/summary.md" --summary-file "$out/plan-shared/summary.html"
+              terrace run-all plan --env=shared --hold-deletions -lock=false --out-dir "$out/plan-shared/bundle" --summary-file "$out/plan-shared/summary.json" --summary-file "$out/plan-shared/summary.md" --summary-file "$out/plan-shared/summary.html"
             name: terrace
             displayName: plan shared
             target:
@@ -298,7 +298,8 @@ stages:
                     set --
                     case "${TERRACE_ALLOW_DESTROY_IN:-}" in "shared" | "(all)") set -- "$@" --allow-destroy ;; esac
                     case "${TERRACE_ALLOW_UNREVIEWED_IN:-}" in "shared" | "(all)") set -- "$@" --allow-unreviewed ;; esac
-                    exec terrace run-all apply --env=shared --non-interactive -lock-timeout=5m --out-dir "$out/plan-shared/bundle" --summary-file "$out/apply-shared/summary.json" --summary-file "$out/apply-shared/summary.md" --summary-file "$out/apply-shared/summary.html" "$@"
+                    terrace ci merge --out-dir "$out/apply-shared/bundle" "$out/plan-shared/bundle"
+                    exec terrace run-all apply --env=shared --hold-deletions --non-interactive -lock-timeout=5m --out-dir "$out/apply-shared/bundle" --summary-file "$out/apply-shared/summary.json" --summary-file "$out/apply-shared/summary.md" --summary-file "$out/apply-shared/summary.html" "$@"
                   name: terrace
                   displayName: apply shared
                   target:
@@ -307,6 +308,12 @@ stages:
                     TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
                     TERRACE_ALLOW_DESTROY_IN: ${{ parameters.allow_destroy }}
                     TERRACE_ALLOW_UNREVIEWED_IN: ${{ parameters.allow_unreviewed }}
+                - bash: |
+                    if grep -Eq '"action": *"(delete|replace)"' "$BUILD_SOURCESDIRECTORY/.terrace/ci/apply-shared/summary.json"; then
+                      echo "##vso[task.setvariable variable=deletions;isOutput=true]some"
+                    fi
+                  name: terrace_deletions
+                  displayName: Look for deletions
                 - bash: |
                     out="$BUILD_SOURCESDIRECTORY/.terrace/ci/apply-shared"
                     mkdir -p "$out"
@@ -464,6 +471,78 @@ stages:
                   inputs:
                     PathtoPublish: $(Build.SourcesDirectory)/.terrace/ci/apply-prod
                     ArtifactName: apply-prod
+  - stage: finish__shared
+    displayName: finish deletions in shared
+    dependsOn: [deploy__shared, deploy__prod]
+    condition: and(not(canceled()), in(dependencies.deploy__shared.result, 'Succeeded', 'SucceededWithIssues'), in(dependencies.deploy__prod.result, 'Succeeded', 'SucceededWithIssues'), eq(dependencies.deploy__shared.outputs['apply__shared.apply__shared.terrace_deletions.deletions'], 'some'))
+    lockBehavior: sequential
+    jobs:
+      - deployment: finish__shared
+        displayName: finish deletions in shared
+        pool:
+          vmImage: ubuntu-latest
+        timeoutInMinutes: "360"
+        workspace:
+          clean: all
+        variables:
+          - group: terrace
+          - group: terrace-apply-shared
+        environment: terrace-apply-shared
+        strategy:
+          runOnce:
+            deploy:
+              steps:
+                - checkout: self
+                  fetchDepth: "1"
+                  persistCredentials: "true"
+                - download: none
+                - bash: |
+                    set -e
+                    cd "$BUILD_SOURCESDIRECTORY"
+                    git fetch --quiet --no-tags origin refs/heads/main
+                    if ! git diff --quiet HEAD FETCH_HEAD --; then
+                      echo "main has moved on, so this run applies nothing more. Use the run of its newest commit, or start one." >&2
+                      exit 3
+                    fi
+                  displayName: Stop if the branch has moved on
+                - task: DownloadBuildArtifacts@1
+                  inputs:
+                    buildType: current
+                    downloadType: single
+                    artifactName: apply-shared
+                    downloadPath: $(Build.SourcesDirectory)/.terrace/ci
+                - bash: |
+                    set -e
+                    command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
+                    case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
+                    out="$BUILD_SOURCESDIRECTORY/.terrace/ci"
+                    cd "$BUILD_SOURCESDIRECTORY"
+                    set --
+                    case "${TERRACE_ALLOW_DESTROY_IN:-}" in "shared" | "(all)") set -- "$@" --allow-destroy ;; esac
+                    case "${TERRACE_ALLOW_UNREVIEWED_IN:-}" in "shared" | "(all)") set -- "$@" --allow-unreviewed ;; esac
+                    exec terrace run-all apply --env=shared --finish-deletions --non-interactive -lock-timeout=5m --out-dir "$out/apply-shared/bundle" --summary-file "$out/finish-shared/summary.json" --summary-file "$out/finish-shared/summary.md" --summary-file "$out/finish-shared/summary.html" "$@"
+                  name: terrace
+                  displayName: finish deletions in shared
+                  target:
+                    commands: restricted
+                  env:
+                    TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
+                    TERRACE_ALLOW_DESTROY_IN: ${{ parameters.allow_destroy }}
+                    TERRACE_ALLOW_UNREVIEWED_IN: ${{ parameters.allow_unreviewed }}
+                - bash: |
+                    out="$BUILD_SOURCESDIRECTORY/.terrace/ci/finish-shared"
+                    mkdir -p "$out"
+                    if [ -f "$out/summary.md" ]; then
+                      cp "$out/summary.md" "$AGENT_TEMPDIRECTORY/finish-shared.md"
+                      echo "##vso[task.uploadsummary]$AGENT_TEMPDIRECTORY/finish-shared.md"
+                    fi
+                  displayName: Gather the results
+                  condition: always()
+                - task: PublishBuildArtifacts@1
+                  condition: always()
+                  inputs:
+                    PathtoPublish: $(Build.SourcesDirectory)/.terrace/ci/finish-shared
+                    ArtifactName: finish-shared
   - stage: drift
     dependsOn: []
     condition: eq(variables['Build.Reason'], 'Schedule')

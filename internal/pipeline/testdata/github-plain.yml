@@ -1,4 +1,4 @@
-# terrace pipeline: format_version=1 system=github shards=1 tree="."
+# terrace pipeline: format_version=2 system=github shards=1 tree="."
 # Do not edit. Change the ci block of terrace.hcl, and run: terrace ci github --write
 # Order: shared, then prod (protected)
 
@@ -81,7 +81,7 @@ jobs:
           case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
           out="$GITHUB_WORKSPACE/.terrace/ci"
           cd "$GITHUB_WORKSPACE"
-          terrace run-all plan --env=shared --changed HEAD^1 -lock=false --out-dir "$out/pr-shared/bundle" --summary-file "$out/pr-shared/summary.json"
+          terrace run-all plan --env=shared --changed HEAD^1 --hold-deletions -lock=false --out-dir "$out/pr-shared/bundle" --summary-file "$out/pr-shared/summary.json"
       - uses: actions/upload-artifact@v7
         if: ${{ always() }}
         with:
@@ -198,7 +198,7 @@ jobs:
           case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
           out="$GITHUB_WORKSPACE/.terrace/ci"
           cd "$GITHUB_WORKSPACE"
-          terrace run-all plan --env=shared -lock=false --out-dir "$out/plan-shared/bundle" --summary-file "$out/plan-shared/summary.json" --summary-file "$out/plan-shared/summary.md" --summary-file "$out/plan-shared/summary.html"
+          terrace run-all plan --env=shared --hold-deletions -lock=false --out-dir "$out/plan-shared/bundle" --summary-file "$out/plan-shared/summary.json" --summary-file "$out/plan-shared/summary.md" --summary-file "$out/plan-shared/summary.html"
       - name: Show the summary
         if: ${{ always() }}
         run: if [ -f .terrace/ci/plan-shared/summary.md ]; then cat .terrace/ci/plan-shared/summary.md >>"$GITHUB_STEP_SUMMARY"; fi
@@ -218,6 +218,8 @@ jobs:
     permissions:
       contents: read
     environment: apply-shared
+    outputs:
+      deletions: ${{ steps.terrace_deletions.outputs.deletions }}
     steps:
       - uses: actions/checkout@v6
         with:
@@ -251,7 +253,14 @@ jobs:
           set --
           case "${TERRACE_ALLOW_DESTROY_IN:-}" in "shared" | "(all)") set -- "$@" --allow-destroy ;; esac
           case "${TERRACE_ALLOW_UNREVIEWED_IN:-}" in "shared" | "(all)") set -- "$@" --allow-unreviewed ;; esac
-          exec terrace run-all apply --env=shared --non-interactive -lock-timeout=5m --out-dir "$out/plan-shared/bundle" --summary-file "$out/apply-shared/summary.json" --summary-file "$out/apply-shared/summary.md" --summary-file "$out/apply-shared/summary.html" "$@"
+          terrace ci merge --out-dir "$out/apply-shared/bundle" "$out/plan-shared/bundle"
+          exec terrace run-all apply --env=shared --hold-deletions --non-interactive -lock-timeout=5m --out-dir "$out/apply-shared/bundle" --summary-file "$out/apply-shared/summary.json" --summary-file "$out/apply-shared/summary.md" --summary-file "$out/apply-shared/summary.html" "$@"
+      - name: Look for deletions
+        id: terrace_deletions
+        run: |
+          if grep -Eq '"action": *"(delete|replace)"' "$GITHUB_WORKSPACE/.terrace/ci/apply-shared/summary.json"; then
+            echo deletions=some >>"$GITHUB_OUTPUT"
+          fi
       - name: Show the summary
         if: ${{ always() }}
         run: if [ -f .terrace/ci/apply-shared/summary.md ]; then cat .terrace/ci/apply-shared/summary.md >>"$GITHUB_STEP_SUMMARY"; fi
@@ -366,6 +375,59 @@ jobs:
         with:
           name: apply-prod
           path: .terrace/ci/apply-prod
+          include-hidden-files: true
+          overwrite: true
+          retention-days: 7
+  finish-shared:
+    name: finish deletions in shared
+    needs: [apply-shared, apply-prod, plan-prod]
+    if: ${{ !cancelled() && github.ref == 'refs/heads/main' && github.event_name != 'schedule' && needs.apply-shared.result == 'success' && needs.apply-shared.outputs.deletions == 'some' && (needs.apply-prod.result == 'success' || (needs.plan-prod.outputs.changes == 'none')) }}
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+    environment: apply-shared
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: ${{ github.run_attempt != '1' }}
+      - name: Stop if the branch has moved on
+        if: ${{ github.run_attempt != '1' }}
+        run: |
+          set -e
+          cd "$GITHUB_WORKSPACE"
+          git fetch --quiet --no-tags origin refs/heads/main
+          if ! git diff --quiet HEAD FETCH_HEAD --; then
+            echo "main has moved on, so this run applies nothing more. Use the run of its newest commit, or start one." >&2
+            exit 3
+          fi
+      - uses: actions/download-artifact@v8
+        with:
+          name: apply-shared
+          path: .terrace/ci/apply-shared
+      - name: finish deletions in shared
+        id: terrace
+        env:
+          TERRACE_PLAN_KEY: ${{ secrets.TERRACE_PLAN_KEY }}
+          TERRACE_ALLOW_DESTROY_IN: ${{ inputs.allow_destroy }}
+          TERRACE_ALLOW_UNREVIEWED_IN: ${{ inputs.allow_unreviewed }}
+        run: |
+          set -e
+          command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
+          case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
+          out="$GITHUB_WORKSPACE/.terrace/ci"
+          cd "$GITHUB_WORKSPACE"
+          set --
+          case "${TERRACE_ALLOW_DESTROY_IN:-}" in "shared" | "(all)") set -- "$@" --allow-destroy ;; esac
+          case "${TERRACE_ALLOW_UNREVIEWED_IN:-}" in "shared" | "(all)") set -- "$@" --allow-unreviewed ;; esac
+          exec terrace run-all apply --env=shared --finish-deletions --non-interactive -lock-timeout=5m --out-dir "$out/apply-shared/bundle" --summary-file "$out/finish-shared/summary.json" --summary-file "$out/finish-shared/summary.md" --summary-file "$out/finish-shared/summary.html" "$@"
+      - name: Show the summary
+        if: ${{ always() }}
+        run: if [ -f .terrace/ci/finish-shared/summary.md ]; then cat .terrace/ci/finish-shared/summary.md >>"$GITHUB_STEP_SUMMARY"; fi
+      - uses: actions/upload-artifact@v7
+        if: ${{ always() }}
+        with:
+          name: finish-shared
+          path: .terrace/ci/finish-shared
           include-hidden-files: true
           overwrite: true
           retention-days: 7

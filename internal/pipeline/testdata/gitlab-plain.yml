@@ -1,4 +1,4 @@
-# terrace pipeline: format_version=1 system=gitlab shards=1 tree="."
+# terrace pipeline: format_version=2 system=gitlab shards=1 tree="."
 # Do not edit. Change the ci block of terrace.hcl, and run: terrace ci gitlab --write
 # Order: shared, then prod (protected)
 
@@ -7,7 +7,7 @@ workflow:
     - if: $CI_MERGE_REQUEST_TARGET_BRANCH_NAME == "main"
     - if: $CI_COMMIT_BRANCH == "main" && $CI_PIPELINE_SOURCE == "push"
     - if: $CI_COMMIT_BRANCH == "main" && $CI_PIPELINE_SOURCE != "push"
-stages: [check, plan, summary, deploy-shared, deploy-prod, drift]
+stages: [check, plan, summary, deploy-shared, deploy-prod, finish-shared, drift]
 variables:
   TERRACE_ALLOW_DESTROY_IN:
     description: Delete and replace in this protected environment
@@ -51,7 +51,7 @@ pr-shared:
       case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"
-      terrace run-all plan --env=shared --changed "$CI_MERGE_REQUEST_DIFF_BASE_SHA" -lock=false --out-dir "$out/pr-shared/bundle" --summary-file "$out/pr-shared/summary.json"
+      terrace run-all plan --env=shared --changed "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --hold-deletions -lock=false --out-dir "$out/pr-shared/bundle" --summary-file "$out/pr-shared/summary.json"
   artifacts:
     when: always
     expire_in: "7 days"
@@ -128,7 +128,7 @@ plan-shared:
       case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"
-      terrace run-all plan --env=shared -lock=false --out-dir "$out/plan-shared/bundle" --summary-file "$out/plan-shared/summary.json" --summary-file "$out/plan-shared/summary.md" --summary-file "$out/plan-shared/summary.html"
+      terrace run-all plan --env=shared --hold-deletions -lock=false --out-dir "$out/plan-shared/bundle" --summary-file "$out/plan-shared/summary.json" --summary-file "$out/plan-shared/summary.md" --summary-file "$out/plan-shared/summary.html"
   artifacts:
     when: always
     expire_in: "7 days"
@@ -163,7 +163,8 @@ apply-shared:
       set --
       case "${TERRACE_ALLOW_DESTROY_IN:-}" in "shared" | "(all)") set -- "$@" --allow-destroy ;; esac
       case "${TERRACE_ALLOW_UNREVIEWED_IN:-}" in "shared" | "(all)") set -- "$@" --allow-unreviewed ;; esac
-      terrace run-all apply --env=shared --non-interactive -lock-timeout=5m --out-dir "$out/plan-shared/bundle" --summary-file "$out/apply-shared/summary.json" --summary-file "$out/apply-shared/summary.md" --summary-file "$out/apply-shared/summary.html" "$@"
+      terrace ci merge --out-dir "$out/apply-shared/bundle" "$out/plan-shared/bundle"
+      terrace run-all apply --env=shared --hold-deletions --non-interactive -lock-timeout=5m --out-dir "$out/apply-shared/bundle" --summary-file "$out/apply-shared/summary.json" --summary-file "$out/apply-shared/summary.md" --summary-file "$out/apply-shared/summary.html" "$@"
   artifacts:
     when: always
     expire_in: "7 days"
@@ -229,6 +230,49 @@ apply-prod:
     when: always
     expire_in: "7 days"
     paths: [.terrace/ci/apply-prod/]
+finish-shared:
+  stage: finish-shared
+  rules:
+    - if: $CI_COMMIT_BRANCH == "main" && $CI_PIPELINE_SOURCE != "schedule"
+  needs:
+    - job: apply-shared
+      artifacts: true
+    - job: apply-prod
+      artifacts: false
+  environment:
+    name: apply-shared
+  resource_group: terrace-shared
+  interruptible: false
+  timeout: "6h"
+  script:
+    - |
+      if ! grep -Eq '"action": *"(delete|replace)"' "$CI_PROJECT_DIR/.terrace/ci/apply-shared/summary.json"; then
+        test -f "$CI_PROJECT_DIR/.terrace/ci/apply-shared/summary.json" || { echo 'The result of the apply is missing. Start a new run.' >&2; exit 1; }
+        echo "No deletion was held."
+        exit 0
+      fi
+    - |
+      set -e
+      cd "$CI_PROJECT_DIR"
+      git fetch --quiet --no-tags origin refs/heads/main
+      if ! git diff --quiet HEAD FETCH_HEAD --; then
+        echo "main has moved on, so this run applies nothing more. Use the run of its newest commit, or start one." >&2
+        exit 3
+      fi
+    - |
+      set -e
+      command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
+      case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
+      out="$CI_PROJECT_DIR/.terrace/ci"
+      cd "$CI_PROJECT_DIR"
+      set --
+      case "${TERRACE_ALLOW_DESTROY_IN:-}" in "shared" | "(all)") set -- "$@" --allow-destroy ;; esac
+      case "${TERRACE_ALLOW_UNREVIEWED_IN:-}" in "shared" | "(all)") set -- "$@" --allow-unreviewed ;; esac
+      terrace run-all apply --env=shared --finish-deletions --non-interactive -lock-timeout=5m --out-dir "$out/apply-shared/bundle" --summary-file "$out/finish-shared/summary.json" --summary-file "$out/finish-shared/summary.md" --summary-file "$out/finish-shared/summary.html" "$@"
+  artifacts:
+    when: always
+    expire_in: "7 days"
+    paths: [.terrace/ci/finish-shared/]
 drift-shared:
   stage: drift
   rules:
