@@ -78,6 +78,10 @@ func (a *app) writePipeline(ctx context.Context, system pipeline.System, o ciOpt
 	if p.Danger != "" {
 		a.screen.Warning(p.Danger)
 	}
+	if o.check && p.IsEarlierFormat(old) {
+		a.screen.Warning(fmt.Sprintf("%s lets an environment delete what a later one still uses. To hold such deletions until all are applied, run `terrace ci %s --write`, and commit it.", p.File(), system.Name))
+		return nil
+	}
 	if o.check {
 		return a.checkPipeline(system, p.File(), old, text)
 	}

@@ -40,6 +40,31 @@ func TestDocumentedCIBlock(t *testing.T) {
 	}
 }
 
+func TestAPipelineOfFormatVersion1PassesItsOwnCheck(t *testing.T) {
+	for system, file := range map[string]string{"github": ".github/workflows/terrace.yml", "gitlab": ".gitlab-ci.yml", "azure": "azure-pipelines.yml"} {
+		old, err := os.ReadFile("../../internal/pipeline/testdata/v1/" + system + ".yml")
+		if err != nil {
+			t.Fatal(err)
+		}
+		dir := testkit.Tree(t, `
+-- terrace.hcl --
+environment "prod" {
+  paths     = ["envs/prod"]
+  protected = true
+}
+-- net/terragrunt.hcl --
+-- envs/prod/app/terragrunt.hcl --
+dependencies { paths = ["../../../net"] }
+`)
+		testkit.Write(t, filepath.Join(dir, file), string(old))
+		testkit.Run(t, dir, "terrace", "ci", system, "--check")
+		testkit.Run(t, dir, "terrace", "ci", system, "--write")
+		if now, _ := os.ReadFile(filepath.Join(dir, file)); !strings.Contains(string(now), "--finish-deletions") {
+			t.Errorf("%s was not written anew", file)
+		}
+	}
+}
+
 const branchTree = `
 -- tree/infra/net/terragrunt.hcl --
 include { path = find_in_parent_folders("root.hcl") }

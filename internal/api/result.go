@@ -91,6 +91,8 @@ type StackResult struct {
 	OutputsChanged bool     `json:"outputs_changed,omitempty"`
 	// Steps says, a line for each, which of its deletions an apply does out of turn, or cannot put in order.
 	Steps []string `json:"steps,omitempty"`
+	// HoldsDeletions is set if it has been applied but for some deletions.
+	HoldsDeletions bool `json:"holds_deletions,omitempty"`
 	// Diff is the engine's text of the plan.
 	Diff string `json:"diff,omitempty"`
 	// LogFile holds all that the engine printed.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/plan"
@@ -172,12 +173,17 @@ func (w *world) usersOf(o *object) (users []*object, unseen []*Stack) {
 			continue
 		}
 		for _, other := range w.objectsOf(below) {
-			if held := lists.Filter(marks.all, func(mark string) bool { return holds(other.Attributes, mark) }); len(held) > 0 && other.letsGoOf(held) {
+			if held := lists.Filter(marks.all, func(mark string) bool { return other.has(mark) }); len(held) > 0 && other.letsGoOf(held) {
 				users = append(users, other)
 			}
 		}
 	}
 	return users, unseen
+}
+
+// has reports whether a mark is in its attributes, or is its key.
+func (o *object) has(mark string) bool {
+	return holds(o.Attributes, mark) || (strings.HasSuffix(o.Address, `"]`) && holds([]byte(o.Address[strings.LastIndex(o.Address, `["`):]), mark))
 }
 
 // letsGoOf is false for an object that would hold all of these after its stack's turn too. To wait for it

@@ -2,7 +2,9 @@ package job
 
 import (
 	"bytes"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -27,41 +29,58 @@ func (j *Job) blurPlanTime(c *call, p *plan.Plan) {
 		variables[name] = value.Plain(v)
 	}
 	flow := c.module.FlowOf(variables, module.FlowOptions{PlanTime: p.Timestamp})
-	times := map[string]bool{} // for what a provider copies, as into tags_all
+	times := blurring{p.Timestamp: true}
 	for _, v := range cty.DeepValues(flow.Derived) {
 		if plain, marks := v.Unmark(); len(marks) > 0 && plain.Type() == cty.String && plain.IsKnown() && !plain.IsNull() {
 			times[plain.AsString()] = true
 		}
 	}
 	for i, change := range p.Changes {
-		p.Changes[i].After = blur(change.After, change.Before, flow.Places.Of(change.Address), times)
+		p.Changes[i].After = times.blur(change.After, change.Before, flow.Places.Of(change.Address), false)
 	}
 	for _, name := range p.ChangedOutputs {
 		if v, ok := p.Outputs[name]; ok {
-			p.Outputs[name] = blur(v, p.PriorOutputs[name], flow.Places.Of("output."+name), times)
+			p.Outputs[name] = times.blur(v, p.PriorOutputs[name], flow.Places.Of("output."+name), false)
 		}
 	}
 }
 
+// blurring has the strings that the code makes of the time.
+type blurring map[string]bool
+
+// reaches reports whether the time is in a leaf. The items of a list share one place, so there the text must
+// tell. It does too for what a provider copies, as into tags_all.
+func (times blurring) reaches(leaf cty.Value, place *secret.Place, shared bool) bool {
+	switch {
+	case place.HasSecret() && !shared:
+		return true
+	case place == nil || leaf.Type() != cty.String:
+		return false
+	case !place.HasSecret():
+		return times[leaf.AsString()]
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Keys(times)), func(text string) bool { return text != "" && strings.Contains(leaf.AsString(), text) })
+}
+
 // blur goes down to the leaves, so that the shape of a value stays known.
-func blur(v, before cty.Value, place *secret.Place, times map[string]bool) cty.Value {
+func (times blurring) blur(v, before cty.Value, place *secret.Place, shared bool) cty.Value {
 	plain, marks := v.Unmark()
 	members, items := value.Members(plain), value.Items(plain)
 	switch {
 	case !plain.IsKnown() || plain.IsNull() || (before != cty.NilVal && value.Plain(v).RawEquals(value.Plain(before))):
 		return v
 	case plain.Type().IsPrimitiveType():
-		if place.HasSecret() || (place != nil && plain.Type() == cty.String && times[plain.AsString()]) {
+		if times.reaches(plain, place, shared) {
 			return cty.UnknownVal(plain.Type()).RefineNotNull().WithMarks(marks)
 		}
 		return v
 	}
 	for name, member := range members {
 		was, _ := value.Attr(before, name)
-		members[name] = blur(member, was, place.At(name), times)
+		members[name] = times.blur(member, was, place.At(name), shared)
 	}
 	for i, item := range items {
-		items[i] = blur(item, cty.NilVal, place, times)
+		items[i] = times.blur(item, cty.NilVal, place, shared || len(items) > 1)
 	}
 	switch ty := plain.Type(); {
 	case len(members)+len(items) == 0:

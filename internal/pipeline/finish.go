@@ -43,10 +43,9 @@ func (p *Pipeline) finishedBefore(s *stage) []job {
 // reportsDeletions is set for the applies on whose word a finishing job is started.
 func (p *Pipeline) reportsDeletions(j job) bool { return j.kind == applyJob && p.holds(j.stage) }
 
-// deletesTest is a command that succeeds if the apply of a stage had anything to delete or replace.
-// If not, it has held nothing.
+// deletesTest is a command that succeeds if the apply of a stage has held anything.
 func (p *Pipeline) deletesTest(s *stage) string {
-	return `grep -Eq '"action": *"(delete|replace)"' ` + p.applySummary(s)
+	return `grep -Eq '"holds_deletions": *true' ` + p.applySummary(s)
 }
 
 // applySummary is the shell word for the result of a stage's apply.

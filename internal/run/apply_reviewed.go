@@ -233,7 +233,7 @@ func (s *reviewedStack) noteEnd(ctx context.Context, err error) error {
 	case s.review.Progress.Phase != review.Started || s.bundle == nil:
 		return nil
 	case err == nil && s.turn.Ignored == "":
-		return s.setProgress(s.turn.Node, review.Progress{Phase: review.Applied, Holds: s.turn.holds})
+		return s.setProgress(s.turn.Node, review.Progress{Phase: review.Applied, Holds: s.turn.HoldsDeletions})
 	case !s.turn.job.Wrote:
 		return nil
 	}

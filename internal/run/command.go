@@ -22,8 +22,8 @@ func Command(ctx context.Context, r *Run) (Outcomes, error) {
 		return nil, fmt.Errorf("--verify and --resume are for apply and destroy, not %s", r.Args.Command())
 	case req.FinishDeletions && (req.OutDir == "" || r.Args.Command() != "apply"):
 		return nil, errors.New("--finish-deletions is for the apply of a bundle, with --out-dir. Without one, any apply finishes them")
-	case req.HoldDeletions && (req.Verify || req.FinishDeletions || req.NoDeletionOrder):
-		return nil, errors.New("--hold-deletions leaves something to do, so it goes with none of --verify, --finish-deletions and --no-deletion-order")
+	case req.HoldDeletions && (req.Verify || req.FinishDeletions):
+		return nil, errors.New("--hold-deletions leaves something to do, so it goes with neither --verify nor --finish-deletions")
 	case req.OutDir != "" && r.Args.PlanFile() != "":
 		return nil, errors.New("give either --out-dir or a plan file, not both")
 	case r.Args.Command() == "plan":

@@ -98,7 +98,7 @@ func (d *deletions) await(ctx context.Context, t *Turn, j *job.Job, p *job.Plan,
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.held[t.Node], t.holds = doomed.held, len(doomed.held) > 0
+	d.held[t.Node], t.HoldsDeletions = doomed.held, len(doomed.held) > 0
 	return doomed.held, doomed.err
 }
 

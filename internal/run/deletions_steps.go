@@ -119,6 +119,9 @@ func (d *deletions) finish(ctx context.Context, phase Phase) Outcomes {
 		if len(users) > 0 {
 			return api.Stopf("it is applied, but what it no longer needs stays while %s may use it\nApply again to delete that.", listed(users))
 		}
+		if current := r.stateOrNil(ctx, t.Node); current != nil {
+			t.Changes = (&plan.Plan{Changes: deletion.Overdue(current.Resources, d.held[t.Node])}).Summary()
+		}
 		err := d.outOfTurn(ctx, t, nil, func(j *job.Job, args engine.Args) error {
 			return j.DeleteLast(ctx, args, d.part(ctx, t, j, d.held[t.Node]))
 		})
@@ -132,7 +135,7 @@ func (d *deletions) finish(ctx context.Context, phase Phase) Outcomes {
 	})
 	for n, last := range ended {
 		o := done[n]
-		switch o.holds, o.job.Hooks = false, append(o.job.Hooks, last.job.Hooks...); {
+		switch o.HoldsDeletions, o.job.Hooks = last.Status != api.Succeeded, append(o.job.Hooks, last.job.Hooks...); {
 		case last.Status != api.Succeeded:
 			o.Status, o.Reason, o.Error, o.Causes = last.Status, last.Reason, last.Error, last.Causes
 		case o.Status == api.Unchanged && last.job.Wrote:

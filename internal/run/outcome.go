@@ -19,8 +19,6 @@ type Outcome struct {
 	job job.Report
 	// plan is that of a stack that has been planned or previewed.
 	plan *plan.Plan
-	// holds is set if it has been applied but for some deletions.
-	holds bool
 	// unresolved is set if its error is in a stack file, and may quote any secret that those can read.
 	unresolved bool
 	// detailed is set if its engine was given -detailed-exitcode.

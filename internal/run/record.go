@@ -77,7 +77,7 @@ func (r *Run) writingPhase(ctx context.Context) Phase {
 // record enters a stack's outcome into the journal. result is that outcome, masked.
 func (r *Run) record(n *Node, o Outcome, result api.StackResult) {
 	entry := journal.Stack{Path: r.path(n), Status: string(result.Status), Outputs: result.OutputsChanged}
-	if o.holds && !r.Request.HoldDeletions { // so that --resume comes back to it
+	if o.HoldsDeletions && o.isDone() && !r.Request.HoldDeletions { // so that --resume comes back to it
 		entry.Status = journal.Unfinished
 	}
 	if used := o.job.State; used.Type != "" && (o.job.Wrote || result.Status != api.Stopped) {

@@ -186,7 +186,7 @@ func (a *reviewedApply) applyAll(ctx context.Context) (Outcomes, error) {
 			return true, api.Stopf("%s", decision.Reason)
 		} else if decided {
 			t.End(api.Unchanged, decision.Reason)
-			t.holds = a.reviewOf(t.Node).Progress.Holds
+			t.HoldsDeletions = a.reviewOf(t.Node).Progress.Holds
 		}
 		return decided, nil
 	}}).all(ctx, phase)

@@ -309,7 +309,7 @@ stages:
                     TERRACE_ALLOW_DESTROY_IN: ${{ parameters.allow_destroy }}
                     TERRACE_ALLOW_UNREVIEWED_IN: ${{ parameters.allow_unreviewed }}
                 - bash: |
-                    if grep -Eq '"action": *"(delete|replace)"' "$BUILD_SOURCESDIRECTORY/.terrace/ci/apply-shared/summary.json"; then
+                    if grep -Eq '"holds_deletions": *true' "$BUILD_SOURCESDIRECTORY/.terrace/ci/apply-shared/summary.json"; then
                       echo "##vso[task.setvariable variable=deletions;isOutput=true]some"
                     fi
                   name: terrace_deletions

@@ -258,7 +258,7 @@ jobs:
       - name: Look for deletions
         id: terrace_deletions
         run: |
-          if grep -Eq '"action": *"(delete|replace)"' "$GITHUB_WORKSPACE/.terrace/ci/apply-shared/summary.json"; then
+          if grep -Eq '"holds_deletions": *true' "$GITHUB_WORKSPACE/.terrace/ci/apply-shared/summary.json"; then
             echo deletions=some >>"$GITHUB_OUTPUT"
           fi
       - name: Show the summary

@@ -246,7 +246,7 @@ finish-shared:
   timeout: "6h"
   script:
     - |
-      if ! grep -Eq '"action": *"(delete|replace)"' "$CI_PROJECT_DIR/.terrace/ci/apply-shared/summary.json"; then
+      if ! grep -Eq '"holds_deletions": *true' "$CI_PROJECT_DIR/.terrace/ci/apply-shared/summary.json"; then
         test -f "$CI_PROJECT_DIR/.terrace/ci/apply-shared/summary.json" || { echo 'The result of the apply is missing. Start a new run.' >&2; exit 1; }
         echo "No deletion was held."
         exit 0
