@@ -155,6 +155,10 @@ func TestAStepIsHeldAgainstItsPlan(t *testing.T) {
 	if len(BeyondPart(part, part)) > 0 || len(BeyondPart(part, s.Plan)) != 2 {
 		t.Errorf("the whole plan goes beyond its part by %q", BeyondPart(part, s.Plan))
 	}
+	other := Holding(chain("a1 swap named; a2 delete")[0].Plan, s.Plan.Changes[:2])
+	if len(BeyondPart(part, other)) == 0 || len(BeyondPart(OnlyActions(part), other)) > 0 {
+		t.Error("other values should count only against a review")
+	}
 	doomed := []*state.Object{{Resource: s.State.Resources[1]}}
 	if got := fmt.Sprint(BeyondDeleting(doomed, s.Plan, s.Plan), BeyondDeleting(doomed, &plan.Plan{}, s.Plan)); got !=
 		"[replace t.a1 replace t.a4] [replace t.a1 update t.a3 replace t.a4]" {

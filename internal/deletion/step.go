@@ -55,6 +55,17 @@ func BeyondPart(part, step *plan.Plan) (lines []string) {
 	return lines
 }
 
+// OnlyActions returns a plan that covers any other with the same actions. Where no one has reviewed a plan,
+// its step may have other values, as from a data source that gives a new one at each read.
+func OnlyActions(p *plan.Plan) *plan.Plan {
+	actions := *p
+	actions.Changes = slices.Clone(p.Changes)
+	for i := range actions.Changes {
+		actions.Changes[i].After = cty.DynamicVal
+	}
+	return &actions
+}
+
 // LeavesOutputs reports whether a step leaves out an output that the whole plan changes. A plan with
 // targets passes over those that come from no resource.
 func LeavesOutputs(whole, step *plan.Plan) bool {

@@ -36,6 +36,9 @@ func (j *Job) blurPlanTime(c *call, p *plan.Plan) {
 		}
 	}
 	for i, change := range p.Changes {
+		if change.Action != plan.Update { // a replacement may be planned again as a creation
+			change.Before = cty.NilVal
+		}
 		p.Changes[i].After = times.blur(change.After, change.Before, flow.Places.Of(change.Address), false)
 	}
 	for _, name := range p.ChangedOutputs {

@@ -8,9 +8,11 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/deletion"
+	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/job"
 	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/plan"
+	"github.com/terrace-iac/terrace/internal/review"
 	"github.com/terrace-iac/terrace/internal/state"
 )
 
@@ -29,14 +31,14 @@ type deletions struct {
 	plans map[*Node]*plan.Plan
 	// held has what stacks have yet to delete.
 	held map[*Node][]plan.Change
-	// refused has the stacks whose previews a guard or a policy has refused.
-	refused Outcomes
+	// previewed has how the plans of planBelow have ended.
+	previewed Outcomes
 	// early has the changes that stacks have begun before their turns.
 	early map[*Node][]api.Change
 }
 
 func newDeletions(r *Run, a *reviewedApply) *deletions {
-	d := &deletions{run: r, reviewed: a, plans: map[*Node]*plan.Plan{}, held: map[*Node][]plan.Change{}, early: map[*Node][]api.Change{}, refused: Outcomes{}}
+	d := &deletions{run: r, reviewed: a, plans: map[*Node]*plan.Plan{}, held: map[*Node][]plan.Change{}, early: map[*Node][]api.Change{}, previewed: Outcomes{}}
 	if a != nil {
 		for n, s := range a.reviews {
 			if d.plans[n] = s.Plan; s.Progress.Holds && s.Plan != nil {
@@ -125,13 +127,13 @@ func (d *deletions) resolve(ctx context.Context, paused map[*Node]*doomedPlan, p
 	// Nothing is deleted in a stack that is known not to get its turn, nor for the sake of one that this stops.
 	failed := Outcomes{}
 	blocked := r.Stacks.below(lists.Filter(r.Stacks.Active(), func(n *Node) bool {
-		return (phase.Done[n].blocks() || d.refused[n].blocks()) && (phase.Strict || !r.Request.KeepGoing)
+		return (phase.Done[n].blocks() || d.refuses(n)) && (phase.Strict || !r.Request.KeepGoing)
 	}))
 	for _, n := range r.Stacks.Active() {
-		if len(due(n)) > 0 && d.refused[n].blocks() {
-			failed[n] = d.refused[n]
+		if len(due(n)) > 0 && d.refuses(n) && d.previewed[n].blocks() {
+			failed[n] = d.previewed[n]
 		}
-		if phase.Done[n].Status != "" || blocked[n] || d.refused[n].blocks() {
+		if phase.Done[n].Status != "" || blocked[n] || d.refuses(n) {
 			stopAbove(n)
 		}
 	}
@@ -156,30 +158,44 @@ func changesOf(steps []deletion.Step) []plan.Change {
 	return lists.Map(steps, func(s deletion.Step) plan.Change { return s.Change })
 }
 
-// planBelow previews the stacks below the paused ones, where no review has. The guards see those plans too.
+// planBelow previews the stacks below the paused ones, and has the guards and policies see those plans
+// before a part of one is applied. A review has done that, but the policies may be newer than a bundle.
 func (d *deletions) planBelow(ctx context.Context, paused map[*Node]*doomedPlan, done Outcomes) {
-	r := d.run
-	below, skip := r.Stacks.below(slices.Collect(maps.Keys(paused))), Outcomes{}
+	r, a := d.run, d.reviewed
+	below, opts := r.Stacks.below(slices.Collect(maps.Keys(paused))), planOptions{phase: "plan", args: r.ownArgs, inspect: true}
+	opts.skip, opts.known = Outcomes{}, map[*Node]*plan.Plan{}
 	for _, n := range r.Stacks.Active() {
-		if _, planned := d.plans[n]; !below[n] || planned || done[n].Status != "" {
-			skip[n] = ended(api.Skipped, "")
+		_, seen := d.previewed[n]
+		if a != nil {
+			p := d.plans[n]
+			seen = seen || a.bundle == nil || r.needs(n) != review.NeedsJSON || p == nil || !slices.ContainsFunc(p.Summary(), api.Change.Destructive)
 		}
-	}
-	if d.reviewed != nil || len(skip) == len(r.Stacks.Active()) {
-		return
-	}
-	known := map[*Node]*plan.Plan{}
-	for n, p := range d.plans {
-		if p != nil && done[n].Status == "" {
-			known[n] = p
-		}
-	}
-	planned, _ := r.planAll(ctx, planOptions{phase: "plan", args: r.ownArgs, inspect: true, skip: skip, known: known}) // each stack's turn tells its error
-	for n, o := range planned {
-		if _, skipped := skip[n]; !skipped {
-			if d.plans[n] = o.plan; o.plan != nil && o.blocks() {
-				d.refused[n] = o
+		if !below[n] || seen || done[n].Status != "" {
+			opts.skip[n] = ended(api.Skipped, "")
+			if p := d.plans[n]; p != nil && done[n].Status == "" {
+				opts.known[n] = p
 			}
 		}
 	}
+	if len(opts.skip) == len(r.Stacks.Active()) {
+		return
+	}
+	if a != nil {
+		opts.args = func(n *Node) engine.Args { return a.reviews[n].Args }
+	}
+	planned, _ := r.planAll(ctx, opts) // each stack's turn tells its error
+	for n, o := range planned {
+		if _, skipped := opts.skip[n]; skipped {
+			continue
+		}
+		if d.previewed[n] = o; a == nil {
+			d.plans[n] = o.plan
+		}
+	}
+}
+
+// refuses reports whether a stack has a plan that could not be approved.
+func (d *deletions) refuses(n *Node) bool {
+	o, previewed := d.previewed[n]
+	return previewed && d.plans[n] != nil && (o.blocks() || o.Status == api.Blocked)
 }

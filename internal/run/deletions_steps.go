@@ -30,6 +30,8 @@ func (d *deletions) part(ctx context.Context, t *Turn, j *job.Job, changes []pla
 	}
 	if d.reviewed != nil {
 		part.Args = review.ReplanArgs(d.reviewed.reviews[t.Node], r.Args, j.IsEphemeral)
+	} else {
+		part.Whole = deletion.OnlyActions(part.Whole)
 	}
 	return part
 }

@@ -82,7 +82,9 @@ func (r *Run) planAll(ctx context.Context, opts planOptions) (Outcomes, error) {
 	if err := p.removeEarlier(); err != nil {
 		return nil, err
 	}
-	defer r.effects.endPlan()
+	if len(opts.skip) == 0 { // else it is made in the middle of an apply, whose effects still count
+		defer r.effects.endPlan()
+	}
 	for n, known := range opts.known {
 		p.offers.publish(n, r.plannedOffer(ctx, n.Header, opts.args(n), known))
 	}
