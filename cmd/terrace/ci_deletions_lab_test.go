@@ -76,8 +76,8 @@ func TestPipelinesFinishDeletionsLast(t *testing.T) {
 			e.must(os.Remove(filepath.Join(e.tree, "net/spare.tf")))
 			e.push("main")
 			r = e.expect("no change downstream", ciEvent{kind: "push", approved: system == "gitlab"}, "", "net")
-			if r.jobs["finish-shared"] != "success" || (system != "gitlab" && r.jobs["finish-hub"] != "") {
-				t.Errorf("after stages with nothing to do, these ran: %v", r.jobs)
+			if (r.jobs["finish-shared"] == "success") != (system == "gitlab") || (system != "gitlab" && r.jobs["finish-hub"] != "") {
+				t.Errorf("after a deletion that no one waits for, these ran: %v", r.jobs)
 			}
 
 			e.edit("net/terragrunt.hcl", "first", "second")
