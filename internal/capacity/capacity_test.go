@@ -83,6 +83,10 @@ func TestTheGate(t *testing.T) {
 			g.advance(0)
 		}
 		expect("optional work does", "first", "long", "short")
+		for range lull - 1 {
+			g.advance(2)
+		}
+		expect("a moment's lull proves nothing", "first", "long", "short")
 		g.advance(2)
 		expect("an idle CPU admits it", "first", "long", "short", "early")
 		offer("late", 0, false)

@@ -13,6 +13,9 @@ const (
 	// patience is how many ticks certain work waits on a busy CPU while nothing starts or ends. The
 	// load may be another program's, while ours only wait.
 	patience = 25
+	// lull is how many ticks in a row a core must have stood idle before the first optional work starts.
+	// Work that has just been admitted takes a moment to show how much CPU it needs.
+	lull = 8
 )
 
 // Gate admits work, up to a limit.
@@ -26,6 +29,7 @@ type Gate struct {
 	waiting []*ticket // best first
 	running []*ticket
 	stalled int
+	idle    int // ticks in a row with a core to spare; never reset once it has reached lull
 }
 
 // Work asks to be admitted.
@@ -118,8 +122,12 @@ func (t *ticket) before(other *ticket) bool {
 func (g *Gate) advance(spareCores float64) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	spare := int(math.Round(spareCores))
 	g.stalled++
-	g.admit(int(math.Round(spareCores)), g.stalled >= patience)
+	if g.idle++; spare <= 0 && g.idle <= lull {
+		g.idle = 0
+	}
+	g.admit(spare, g.stalled >= patience)
 }
 
 func (g *Gate) admit(spare int, overdue bool) {
@@ -132,7 +140,7 @@ func (g *Gate) admit(spare int, overdue bool) {
 			}
 			return
 		}
-		if !entitled && spare <= 0 {
+		if !entitled && (spare <= 0 || next.optional() && g.idle < lull) {
 			return
 		}
 		spare, overdue, g.stalled = spare-1, false, 0

@@ -19,6 +19,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/terrace-iac/terrace/internal/broker"
 	"github.com/terrace-iac/terrace/internal/fsys"
@@ -166,8 +167,11 @@ func (j *job) attempt(ctx context.Context, start lockFile, hide bool) (links []s
 	if hide {
 		hidden = j.copy.installed(start, j.store, OnlyLarge)
 	}
+	in := installation{began: time.Now(), present: packagesIn(j.copy.packages)}
 	failure := j.run(broker.Unchecked(env, lists.Map(hidden, func(p Package) string { return p.Address })))
-	end, err := j.collect(ctx, links)
+	// A wrapper, or -lockfile=readonly, may keep the engine from writing the hashes that it has found.
+	in.recorded = failure == nil && j.Accepts != nil && j.Key != ""
+	end, err := j.collect(ctx, links, in)
 	again := failure == nil && len(hidden) > 0 &&
 		(end.text != start.text || slices.ContainsFunc(hidden, func(p Package) bool { return !j.Accepts(p.Address, p.Version) }))
 	if again {
@@ -204,7 +208,7 @@ func (j *job) engineEnv() (process.Env, error) {
 }
 
 // collect moves what the engine downloaded to the store, and returns the lock file that it left.
-func (j *job) collect(ctx context.Context, links []stored) (lockFile, error) {
+func (j *job) collect(ctx context.Context, links []stored, in installation) (lockFile, error) {
 	if err := j.copy.closeDownloads(); err != nil {
 		return lockFile{}, err
 	}
@@ -218,7 +222,8 @@ func (j *job) collect(ctx context.Context, links []stored) (lockFile, error) {
 			if ctx.Err() != nil || offered {
 				continue
 			}
-			if isLink(pkg.dir) {
+			if pkg.hash = in.hashOf(pkg, p); isLink(pkg.dir) {
+				j.store.learn(pkg)
 				j.noteMirrored(pkg)
 				continue
 			}

@@ -13,7 +13,7 @@ import (
 type stored struct {
 	name string // HOST/NAMESPACE/TYPE/VERSION/PLATFORM
 	dir  string
-	hash string // set by store.find
+	hash string // "" until it is known
 }
 
 // packagesIn lists a folder of the engine's layout.

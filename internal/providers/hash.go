@@ -39,6 +39,14 @@ func (s store) hash(dir string) string {
 	return hash
 }
 
+// learn takes a package's hash from the engine, if that has told it.
+func (s store) learn(pkg stored) {
+	if stamp := appearance(pkg.dir); pkg.hash != "" && stamp != "" {
+		_, _ = s.hashes.Get(fsys.Physical(pkg.dir)+stamp, func() (string, error) { return pkg.hash, nil })
+		s.record(pkg.dir, stamp, pkg.hash)
+	}
+}
+
 // markUsed keeps a package, and the record of its hash, from being pruned.
 func (s store) markUsed(dir string) {
 	fsys.MarkUsed(s.recordPath(dir))

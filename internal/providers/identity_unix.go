@@ -4,6 +4,7 @@ package providers
 
 import (
 	"fmt"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,4 +16,10 @@ func identity(file string) string {
 		return ""
 	}
 	return fmt.Sprint(stat.Ino, stat.Ctim)
+}
+
+// untouchedSince goes by the same time, which only the system sets.
+func untouchedSince(file string, t time.Time) bool {
+	var stat unix.Stat_t
+	return unix.Stat(file, &stat) == nil && time.Unix(stat.Ctim.Unix()).Before(t)
 }

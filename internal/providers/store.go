@@ -77,7 +77,10 @@ func (s store) adopt(ctx context.Context, p pin, pkg stored) error {
 	if s.root("") == "" || appearance(pkg.dir) == "" {
 		return nil
 	}
-	hash := readHash(pkg.dir)
+	hash := pkg.hash
+	if hash == "" {
+		hash = readHash(pkg.dir)
+	}
 	if !slices.Contains(p.hashes, hash) {
 		return nil
 	}
