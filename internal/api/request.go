@@ -103,7 +103,7 @@ type Settings struct {
 	SourceMap map[string]string
 	// UpdateSources downloads remote sources again.
 	UpdateSources bool
-	// ProviderCacheDir replaces the folder in the user's cache, and NoProviderCache uses none.
+	// ProviderCacheDir replaces the folder in the user's cache. With NoProviderCache no package is kept there.
 	ProviderCacheDir string
 	NoProviderCache  bool
 	// NoProviderBroker has the engine start and check every provider itself, which is slower.

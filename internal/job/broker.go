@@ -53,7 +53,7 @@ func (b brokering) obstacle() error {
 
 // packages returns those that the engine would accept. It does not check one that it does not start.
 func (b brokering) packages(size providers.Size) ([]providers.Package, *module.Needs, error) {
-	found := b.j.r.packages.Installed(providers.Request{Dir: b.j.copy.Dir(), Env: b.c.env, Tofu: b.j.Engine.Tofu}, size)
+	found := b.j.r.providers.Installed(providers.Request{Dir: b.j.copy.Dir(), Env: b.c.env, Tofu: b.j.Engine.Tofu}, size)
 	if len(found) == 0 {
 		return nil, nil, nil
 	}

@@ -63,7 +63,7 @@ func (j *Job) ensureInit(ctx context.Context, args engine.Args) error {
 	last, want := j.copy.RecallInit(), j.wanted(c)
 	sameHooks := last.Hooks == want.Hooks || j.copy.Lent // a terrace within a hook has another environment
 	sameBackend := last.Backend == want.Backend && j.Spec.BackendDigest(c.env) != ""
-	intact := j.r.packages.Use(providers.Request{Dir: j.copy.Dir(), Env: c.env})
+	intact := j.r.providers.Use(providers.Request{Dir: j.copy.Dir(), Env: c.env})
 	switch {
 	case last.Code == want.Code && intact && sameHooks && (sameBackend || !needsBackend(args)):
 		return nil

@@ -22,9 +22,7 @@ import (
 type Runner struct {
 	*stack.Locator
 	copies    Copies
-	providers *providers.Cache // nil for none
-	// packages is providers, or else one that keeps nothing beyond the run.
-	packages  *providers.Cache
+	providers *providers.Cache
 	broker    broker.Broker
 	schemaDir string
 
@@ -61,9 +59,9 @@ const (
 // NewRunner touches nothing yet.
 func NewRunner(l *stack.Locator, copies Copies) *Runner {
 	r := &Runner{Locator: l, copies: copies, lastRun: map[string]*stack.Located{}, upToDate: map[string]bool{}, traced: map[string]bool{}}
-	if dir := cmp.Or(l.ProviderCacheDir, cache.UserDir(cache.Providers)); !l.NoProviderCache && dir != "" {
-		r.providers, r.schemaDir = &providers.Cache{Dir: fsys.Abs(l.Dir, dir)}, cache.UserDir(cache.Schemas)
+	r.providers, r.schemaDir = &providers.Cache{Unshared: l.NoProviderCache}, cache.UserDir(cache.Schemas)
+	if dir := cmp.Or(l.ProviderCacheDir, cache.UserDir(cache.Providers)); dir != "" {
+		r.providers.Dir = fsys.Abs(l.Dir, dir)
 	}
-	r.packages = cmp.Or(r.providers, &providers.Cache{})
 	return r
 }

@@ -33,6 +33,8 @@ import (
 type Cache struct {
 	// Dir holds the store, and is absolute. If it is empty or cannot be written, each stack keeps its own packages.
 	Dir string
+	// Unshared leaves each stack the packages that the engine gives it. Dir then holds only their hashes.
+	Unshared bool
 
 	resolved resolvedLocks
 	queues   memo.Map[string, *queue]
@@ -60,15 +62,8 @@ type Request struct {
 // package is stored once and downloaded as seldom as can be. If run fails and the cache may be to
 // blame, it is called once more. Its error is returned as it is.
 //
-// A plugin cache of the user's takes the place of c.Dir as the store. A nil Cache is one that is
-// turned off: it only takes away the links that an earlier run may have left.
+// A plugin cache of the user's takes the place of c.Dir as the store.
 func (c *Cache) Init(ctx context.Context, r Request, run func(env process.Env) error) error {
-	if c == nil {
-		if err := newWorkingCopy(r).unlink(func(stored) bool { return true }); err != nil {
-			return fmt.Errorf("cannot unlink the cached providers: %w", err)
-		}
-		return run(r.Env)
-	}
 	j, err := c.newJob(r, run)
 	if err != nil {
 		return err
@@ -121,6 +116,9 @@ func (c *Cache) newJob(r Request, run func(env process.Env) error) (j *job, err 
 	}
 	j = &job{Request: r, cache: c, run: run, settings: readSettings(r), copy: newWorkingCopy(r)}
 	j.store = store{home: c.home(), users: j.settings.cacheDir, hashes: &c.hashes}
+	if c.Unshared {
+		j.store.users, j.store.closed = "", true
+	}
 	if j.hides() {
 		j.store.mirrored, _ = c.mirrored.Get(j.settings.origin, func() (*memo.Map[string, string], error) {
 			return &memo.Map[string, string]{}, nil
@@ -222,7 +220,7 @@ func (j *job) collect(ctx context.Context, links []stored, in installation) (loc
 			if ctx.Err() != nil || offered {
 				continue
 			}
-			if pkg.hash = in.hashOf(pkg, p); isLink(pkg.dir) {
+			if pkg.hash = in.hashOf(pkg, p); isLink(pkg.dir) || j.store.closed {
 				j.store.learn(pkg)
 				j.noteMirrored(pkg)
 				continue

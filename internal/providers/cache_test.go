@@ -277,7 +277,7 @@ func TestTurningTheCacheOffLeavesNoLinkInTheWay(t *testing.T) {
 		r := w.stack("", "a")
 		w.must(w.cache.Init(w.t.Context(), r, w.runner(r)))
 		w.must(os.RemoveAll(w.cache.Dir))
-		w.cache = nil
+		w.cache = &Cache{Dir: w.cache.Dir, Unshared: true}
 		w.initAll(1, lockOf(r), r)
 		w.wantCopies(1, filepath.Base(r.Dir))
 	})

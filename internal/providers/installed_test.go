@@ -40,8 +40,9 @@ func TestALargePackageIsHashedByOneInit(t *testing.T) {
 		w.unpack("a", largeSize)
 		w.unpack("b", 10)
 		lock := w.plain(w.stack("", "a", "b"))
-		for _, own := range []string{"", lock} {
+		for i, own := range []string{"", lock, "", lock} {
 			w.newRun()
+			w.cache.Unshared = i >= 2
 			var seen atomic.Int32
 			stacks, done := w.several(3, own, "a", "b"), make(chan error)
 			for _, r := range stacks {

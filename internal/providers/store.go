@@ -24,6 +24,8 @@ const (
 type store struct {
 	home  string // may be empty
 	users string // the user's plugin cache, which if set holds the packages
+	// closed is set if no package is to be put there, or taken from there.
+	closed bool
 
 	hashes *memo.Map[string, string] // by folder and appearance
 	// mirrored has the large packages that the engine has linked from an unpacked mirror in this run, by
@@ -33,7 +35,7 @@ type store struct {
 
 // root returns the folder, in the engine's layout, for packages with this hash.
 func (s store) root(hash string) string {
-	if s.users != "" || s.home == "" {
+	if s.users != "" || s.home == "" || s.closed {
 		return s.users
 	}
 	return filepath.Join(s.home, "packages", digest(hash))
