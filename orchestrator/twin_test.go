@@ -188,6 +188,27 @@ func readChanges(t *testing.T, data []byte, prefix string, into map[string]shown
 	}
 }
 
+// applyTwin plans and applies the one state, and returns its changes.
+func applyTwin(t *testing.T, twin, engine string) map[string]shown {
+	changes := map[string]shown{}
+	testkit.Run(t, twin, engine, "init")
+	testkit.Run(t, twin, engine, "plan", "-out=plan")
+	readChanges(t, []byte(testkit.Run(t, twin, engine, "show", "-json", "plan")), "", changes)
+	testkit.Run(t, twin, engine, "apply", "plan")
+	return changes
+}
+
+func compareChanges(t *testing.T, round string, want, got map[string]shown) {
+	t.Helper()
+	for _, address := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(want)), maps.Keys(got))))) {
+		if !reflect.DeepEqual(want[address], got[address]) {
+			a, _ := json.Marshal(want[address])
+			b, _ := json.Marshal(got[address])
+			t.Errorf("%s: %s\n  one state: %s\n  terrace:   %s", round, address, a, b)
+		}
+	}
+}
+
 var uuids = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 // TestThePlanEqualsThatOfOneState holds a whole-graph plan against the engine's own plan of the same
@@ -212,11 +233,7 @@ func TestThePlanEqualsThatOfOneState(t *testing.T) {
 		} {
 			round.change()
 			writeTwins(t, estate, twin, stacks)
-			want, got := map[string]shown{}, map[string]shown{}
-			testkit.Run(t, twin, engine, "init")
-			testkit.Run(t, twin, engine, "plan", "-out=plan")
-			readChanges(t, []byte(testkit.Run(t, twin, engine, "show", "-json", "plan")), "", want)
-			testkit.Run(t, twin, engine, "apply", "plan")
+			want, got := applyTwin(t, twin, engine), map[string]shown{}
 
 			req := request(estate, engine, "plan")
 			req.OutDir, req.JSONOutDir = t.TempDir(), t.TempDir()
@@ -230,13 +247,7 @@ func TestThePlanEqualsThatOfOneState(t *testing.T) {
 				readChanges(t, data, "module."+s.name+".", got)
 				summarised += len(result.Stack(s.name).Changes)
 			}
-			for _, address := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(want)), maps.Keys(got))))) {
-				if !reflect.DeepEqual(want[address], got[address]) {
-					a, _ := json.Marshal(want[address])
-					b, _ := json.Marshal(got[address])
-					t.Errorf("%s: %s\n  one state: %s\n  terrace:   %s", round.name, address, a, b)
-				}
-			}
+			compareChanges(t, round.name, want, got)
 			if len(want) < 5 || summarised != len(want) {
 				t.Errorf("%s: the twin has %d changes, and the result %d", round.name, len(want), summarised)
 			}

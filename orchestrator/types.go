@@ -28,6 +28,8 @@ type (
 	Result = api.Result
 	// StackResult is one stack's outcome.
 	StackResult = api.StackResult
+	// Orphan is a state to which no stack leads any more.
+	Orphan = api.Orphan
 	// Status is how a stack came out of a run.
 	Status = api.Status
 	// Change is a change to one resource.

@@ -136,10 +136,9 @@ func (a *app) warnOfMissedFlags(cmd *cobra.Command, own []string) {
 
 // refusedFlags would change a result in a way that terrace does not offer.
 var refusedFlags = map[string]string{
-	"filter-allow-destroy": "terrace destroys no stack for having been removed; it reports the state that is left",
-	"with-metadata":        "render does not tell where each setting comes from",
-	"report-schema-file=":  "the report has Terragrunt's fields, and no schema of its own",
-	"experimental-engine":  "terrace runs tofu or terraform itself",
+	"with-metadata":       "render does not tell where each setting comes from",
+	"report-schema-file=": "the report has Terragrunt's fields, and no schema of its own",
+	"experimental-engine": "terrace runs tofu or terraform itself",
 }
 
 func addIdleFlags(f *pflag.FlagSet) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/process"
+	"github.com/terrace-iac/terrace/internal/project"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/view"
 	"github.com/terrace-iac/terrace/orchestrator"
@@ -96,6 +97,11 @@ func (a *app) complete(cmd *cobra.Command, _ []string) (err error) {
 	a.req.Settings.Color, a.req.PlanKey = a.screen.Color, a.env["TERRACE_PLAN_KEY"]
 	if a.req.Dir, err = filepath.Abs(a.req.Dir); err != nil {
 		return err
+	}
+	if environment, marked := strings.CutPrefix(filepath.Base(a.req.Dir), "@"); marked { // it may name one of a folder's stacks
+		if p, err := project.Load(filepath.Dir(a.req.Dir)); err == nil && p.FolderOf(a.req.Dir) != a.req.Dir {
+			a.req.Dir, a.req.Select.Environments = p.FolderOf(a.req.Dir), []string{environment}
+		}
 	}
 	if !fsys.IsDir(a.req.Dir) {
 		return fmt.Errorf("--working-dir: there is no folder %s", a.req.Dir)

@@ -77,7 +77,7 @@ func (a *app) checkTree(ctx context.Context, args engine.Args) (*tree.Tree, *che
 		return nil, nil, err
 	}
 	if found, _ := t.Find(); len(found) == 0 {
-		return nil, nil, fmt.Errorf("there is no %s in or below %s", config.StackFile, a.req.Dir)
+		return nil, nil, t.NothingFound()
 	}
 	// For the stack in this folder alone, --source means what it does for `terrace plan`.
 	t.Locator.Many = len(chosen) != 1 || chosen[0].Dir != a.req.Dir

@@ -106,13 +106,6 @@ func newStrictEstate(t *testing.T, engine string) *strictEstate {
 	return e
 }
 
-func (e *strictEstate) must(err error) {
-	e.Helper()
-	if err != nil {
-		e.Fatal(err)
-	}
-}
-
 // lay writes the tree and its twin.
 func (e *strictEstate) lay(all things) {
 	twin := ""

@@ -62,6 +62,13 @@ func eachBackendOf(t *testing.T, engine, files string, test func(e *estate)) {
 	}
 }
 
+func (e *estate) must(err error) {
+	e.Helper()
+	if err != nil {
+		e.Fatal(err)
+	}
+}
+
 func (e *estate) write(name, text string) { testkit.Write(e, filepath.Join(e.dir, name), text) }
 
 func (e *estate) read(name string) string {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
@@ -28,6 +29,8 @@ type listing struct {
 	layers bool
 	// as is the command whose run the listing mirrors.
 	as string
+	// edges is less than all for find, whose graph of stack files is Terragrunt's.
+	edges tree.Edges
 }
 
 func (a *app) listingCommand(cmd *cobra.Command, l *listing, prefix string, more func(*pflag.FlagSet)) *cobra.Command {
@@ -63,7 +66,7 @@ func (l *listing) commonFlags(f *pflag.FlagSet) {
 }
 
 func (a *app) findCommand() *cobra.Command {
-	l := &listing{formats: []string{"text", "json"}}
+	l := &listing{formats: []string{"text", "json"}, edges: tree.PlainEdges}
 	return a.listingCommand(&cobra.Command{
 		Use: "find", Aliases: []string{"fd"}, GroupID: groupInspect, Short: "Print the paths of stacks, for scripts",
 		Example: "  terrace find --json --dependencies\n  terrace find --filter '...vpc'",
@@ -124,7 +127,10 @@ func (a *app) list(ctx context.Context, l *listing) error {
 	if err != nil {
 		return err
 	}
-	if !l.reading && !l.include && !a.req.Select.Narrows() {
+	if !a.req.Select.Narrows() { // a selection is that of a run
+		t.Edges = l.edges
+	}
+	if !l.reading && !l.include && !a.req.Select.Narrows() && (l.edges == tree.PlainEdges || !l.dag && !l.dependencies) {
 		t.Locator.Loader.HeadersOnly = true
 		collectAt(800) // next to nothing is kept
 	}
@@ -133,10 +139,18 @@ func (a *app) list(ctx context.Context, l *listing) error {
 	if err != nil {
 		return err
 	}
-	if l.dag || l.dependencies || l.exclude || l.reading {
+	switch {
+	case l.dag || l.dependencies:
+		t.Link(ctx, entries)
+	case l.exclude || l.reading:
 		t.Load(ctx, entries)
-	} else {
+	default:
 		t.Parse(entries)
+	}
+	for _, e := range entries {
+		for _, read := range e.Circular {
+			t.Locator.Say("", api.Warning, read.String())
+		}
 	}
 	excluded := tree.Excluded(entries, args.Command())
 	entries = slices.DeleteFunc(slices.Clone(entries), func(e *tree.Entry) bool { return (l.noHidden && e.Hidden()) || (l.as != "" && excluded[e] != "") })

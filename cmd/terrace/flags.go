@@ -144,6 +144,7 @@ func (a *app) runFlags(f *pflag.FlagSet) {
 		f.BoolVar(&a.req.NoEarlyStart, "no-early-start", false, "make each plan wait for its upstreams' plans")
 	})
 	fromEnv(f, "TG_", func(f *pflag.FlagSet) {
+		f.BoolVar(&a.req.Allow.Removed, "filter-allow-destroy", false, "with --changed or a git filter: also destroy the stacks that the change removes")
 		f.BoolVar(&a.req.FailFast, "fail-fast", false, "start nothing new after a failure")
 		f.BoolVar(&a.req.KeepGoing, "queue-ignore-errors", false, "run stacks even if an upstream failed")
 		f.BoolVar(&a.req.IgnoreOrder, "queue-ignore-dag-order", false, "run all stacks at once; plans keep their order")

@@ -31,10 +31,11 @@ func TestMain(m *testing.M) {
 var engineStories = []string{
 	// Plan files and previews.
 	"bundle_again", "bundle_stops", "drift", "inputs", "plan_statuses", "preview_reach", "policy", "review", "secrets", "stale_data",
+	"reads", "reads_shapes",
 	// Error texts.
 	"disable_init", "failures", "lookups", "stale_module_files",
 	// States, backends and locks.
-	"drift_second_copy", "mv", "run_all", "working_copy", "wrong_state_backend", "wrong_state_data_dir",
+	"drift_second_copy", "mv", "mv_resources", "plain_bare", "run_all", "working_copy", "wrong_state_backend", "wrong_state_data_dir",
 	// Workspaces.
 	"hooked_workspace", "wrong_state_apply_hook", "wrong_state_selected",
 	// Flags from the environment.

@@ -45,7 +45,7 @@ func (a *app) openGenerated(ctx context.Context, p purpose) (*tree.Tree, error) 
 }
 
 // runnerOf returns a runner for a command that needs states or working copies.
-func runnerOf(t *tree.Tree) *job.Runner { return job.NewRunner(t.Locator, job.UsualCopies) }
+func runnerOf(t *tree.Tree) *job.Runner { return job.NewRunner(t, job.UsualCopies) }
 
 // stacks returns the loaded stacks that a command is for: with --all the selected ones, and else
 // the one in the working folder.
@@ -72,7 +72,7 @@ func (a *app) chosen(ctx context.Context, p purpose) (*tree.Tree, []*tree.Entry,
 	if err != nil {
 		return nil, nil, err
 	}
-	own, err := t.Own()
+	own, err := t.Own(a.req.Select.Environments)
 	return t, []*tree.Entry{own}, err
 }
 

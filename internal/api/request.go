@@ -70,6 +70,8 @@ type Selection struct {
 	External bool
 	// DownstreamIn is a folder to search: the stack in Dir is chosen, with its downstreams there.
 	DownstreamIn string
+	// Stacks are the folders of stacks, which are chosen with all their upstreams, wherever those lie.
+	Stacks []string
 	// IncludeDirs and ExcludeDirs are patterns of stacks' folders.
 	IncludeDirs []string
 	ExcludeDirs []string
@@ -82,7 +84,7 @@ type Selection struct {
 
 // Narrows reports whether s chooses less than the whole folder by the user's own word.
 func (s Selection) Narrows() bool {
-	return len(s.Environments)+len(s.Filters)+len(s.IncludeDirs)+len(s.ExcludeDirs) > 0 ||
+	return len(s.Environments)+len(s.Stacks)+len(s.Filters)+len(s.IncludeDirs)+len(s.ExcludeDirs) > 0 ||
 		s.Changed != "" || s.Shards > 0 || s.DownstreamIn != "" || s.FiltersFile != "" || s.ExcludesFile != ""
 }
 
@@ -136,6 +138,8 @@ type Allow struct {
 	Destroy bool
 	// Downstream destroys stacks whose downstreams still have resources.
 	Downstream bool
+	// Removed destroys the stacks that the change in Select.Changed, or in a git filter, has removed.
+	Removed bool
 	// SharedState runs stacks that resolve to one state.
 	SharedState bool
 }

@@ -68,7 +68,18 @@ type Result struct {
 	Error    string   `json:"error,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 
+	// Orphans are the states that a plan has found without a stack. Warnings says what to do about each.
+	Orphans []Orphan `json:"orphans,omitempty"`
 	DriftReport
+}
+
+// Orphan is a state to which no stack leads any more, and that may hold resources.
+type Orphan struct {
+	// Path names the stack that had it.
+	Path  string `json:"path"`
+	State string `json:"state"`
+	// Resources is nil if the state could not be read.
+	Resources *int `json:"resources,omitempty"`
 }
 
 // StackResult is one stack's outcome.
@@ -78,6 +89,8 @@ type StackResult struct {
 	Environment string   `json:"environment"`
 	Owner       string   `json:"owner,omitempty"`
 	Upstreams   []string `json:"upstreams,omitempty"`
+	// Removed is set for a stack that is destroyed because its folder is gone.
+	Removed bool `json:"removed,omitempty"`
 
 	Status Status `json:"status"`
 	// Reason explains the status in one line, and Causes lists the stacks that it names.

@@ -63,6 +63,8 @@ type Entry struct {
 	Environment string     `json:"environment,omitempty"`
 	Upstreams   []string   `json:"upstreams,omitempty"`
 
+	// Removed is set for a stack that is destroyed for being gone. It is the commit that has its code.
+	Removed string `json:"removed,omitempty"`
 	// Args is the command line that was planned.
 	Args   engine.Args   `json:"args"`
 	Moment config.Moment `json:"moment"`

@@ -3,10 +3,14 @@ package check
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 
+	"github.com/hashicorp/hcl/v2"
+
 	"github.com/terrace-iac/terrace/internal/config"
+	"github.com/terrace-iac/terrace/internal/project"
 	"github.com/terrace-iac/terrace/internal/source"
 	"github.com/terrace-iac/terrace/internal/tree"
 )
@@ -31,6 +35,9 @@ func Check(ctx context.Context, t *tree.Tree, chosen []*tree.Entry, ungenerated 
 	report.Stacks = len(stacks)
 	report.Add(checkEach(t, stacks, func(x *checker, e *tree.Entry) { x.check(ctx, t, e) })...)
 	report.Add(slices.Concat(cycles(ctx, t, stacks), sharedStates(ctx, t, stacks), emptyEnvironments(t))...)
+	for _, sentence := range t.IdleRoots() {
+		report.Add(Finding{Rule: IdleRoot, Severity: Warning, Place: startOf(filepath.Join(t.Project.Root, project.File)), Message: sentence})
+	}
 	return report.mask(t.Locator.Secrets.Mask)
 }
 
@@ -67,7 +74,9 @@ func (x *checker) check(ctx context.Context, t *tree.Tree, e *tree.Entry) {
 		x.skip(startOf(e.File), "This stack", "it is excluded from plans and applies")
 		return
 	}
-	x.dependencies(ctx, t)
+	if x.dependencies(ctx, t); e.Header.Plain != nil { // its order may name no stack
+		x.broken(e.Err, "Its order")
+	}
 	var err error
 	if x.outline, err = x.l.Outline(ctx, x.header); err != nil {
 		x.broken(err, "This stack")
@@ -82,6 +91,9 @@ func (x *checker) check(ctx context.Context, t *tree.Tree, e *tree.Entry) {
 	x.upstreams(ctx, c)
 	if err == nil && absent == nil && !x.located.Empty() {
 		x.inputs(ctx, c)
+	}
+	if absent == nil {
+		x.reads(ctx, t, e)
 	}
 }
 
@@ -115,7 +127,6 @@ func (x *checker) module(err error) {
 
 // dependencies reports upstreams that are missing, broken, or in another environment.
 func (x *checker) dependencies(ctx context.Context, t *tree.Tree) {
-	own := t.Project.Environment(x.header.Dir)
 	for _, d := range x.header.Dependencies {
 		upstream, err := x.l.Upstream(ctx, d)
 		if err != nil {
@@ -126,11 +137,16 @@ func (x *checker) dependencies(ctx context.Context, t *tree.Tree) {
 			}
 			continue
 		}
-		if other := t.Project.Environment(upstream.Dir); !own.IsShared() && !other.IsShared() && own.Name != other.Name {
-			x.warn(CrossEnvironment, d.Range,
-				fmt.Sprintf("%s is in the environment %s, and depends on %s, which is in %s.", x.l.Name(x.header.Dir), own.Name, x.l.Name(upstream.Dir), other.Name),
-				fmt.Sprintf("Depend on a stack of %s instead, or move what both need to a shared stack.", own.Name))
-		}
+		x.crossEnvironment(t, upstream.Dir, d.Range)
+	}
+}
+
+func (x *checker) crossEnvironment(t *tree.Tree, upstreamDir string, place hcl.Range) {
+	own, other := t.Project.Environment(x.header.Dir), t.Project.Environment(upstreamDir)
+	if !own.IsShared() && !other.IsShared() && own.Name != other.Name {
+		x.warn(CrossEnvironment, place,
+			fmt.Sprintf("%s is in the environment %s, and depends on %s, which is in %s.", x.l.Name(x.header.Dir), own.Name, x.l.Name(upstreamDir), other.Name),
+			fmt.Sprintf("Depend on a stack of %s instead, or move what both need to a shared stack.", own.Name))
 	}
 }
 

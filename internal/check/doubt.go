@@ -133,7 +133,7 @@ func varFileDoubt(x *checker, s *stack.Located) string {
 			return "a saved plan"
 		}
 		for _, name := range full.Values("var-file") {
-			_, inStack := config.ReadVarFile(fsys.Abs(s.Dir, name))
+			_, inStack := config.ReadVarFile(fsys.Abs(s.Folder(), name))
 			if _, inModule := config.ReadVarFile(fsys.Abs(s.Spec.ModuleSource(), name)); inStack != nil && inModule != nil {
 				return "the var-file " + filepath.Base(name) + ", which cannot be read now,"
 			}

@@ -34,6 +34,8 @@ type Rule string
 const (
 	Invalid          Rule = "invalid"
 	UnknownOutput    Rule = "unknown-output"
+	UnknownState     Rule = "unknown-state"
+	IdleRoot         Rule = "idle-root"
 	MissingVariable  Rule = "missing-variable"
 	WrongType        Rule = "wrong-type"
 	Cycle            Rule = "cycle"
@@ -52,6 +54,8 @@ const (
 var titles = map[Rule]string{
 	Invalid:          "Invalid stack file",
 	UnknownOutput:    "Unknown output",
+	UnknownState:     "State that no stack has",
+	IdleRoot:         "Setting that matches no root module",
 	MissingVariable:  "Required variable not set",
 	WrongType:        "Input of the wrong type",
 	Cycle:            "Dependency cycle",

@@ -17,6 +17,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/module"
+	"github.com/terrace-iac/terrace/internal/project"
 	"github.com/terrace-iac/terrace/internal/suggest"
 	"github.com/terrace-iac/terrace/internal/value"
 )
@@ -63,8 +64,17 @@ func (x *checker) required(c *config.Config, s supply) {
 		if _, given := c.Inputs[name]; given || !variable.Required || slices.Contains(s.assigned, name) {
 			continue
 		}
+		place := variable.Range
+		if c.Plain == nil {
+			place = inputsPlace(x.header.File)
+		}
 		if doubt := s.doubt(); doubt != "" {
-			x.skip(inputsPlace(x.header.File), fmt.Sprintf("Whether the required variable %q is set", name), "no input does, but "+doubt+" may")
+			x.skip(place, fmt.Sprintf("Whether the required variable %q is set", name), "no input does, but "+doubt+" may")
+			continue
+		}
+		if c.Plain != nil {
+			x.fail(MissingVariable, place, fmt.Sprintf("Nothing sets the required variable %q.", name), fmt.Sprintf(
+				"Set it in terraform.tfvars, or in a file that var_files names in %s. If a pipeline sets TF_VAR_%s, do that here too.", project.File, name))
 			continue
 		}
 		suggestion := fmt.Sprintf("Add it to inputs, or give it a default. If a pipeline sets TF_VAR_%s or passes a var-file, do that here too.", name)
@@ -72,7 +82,7 @@ func (x *checker) required(c *config.Config, s supply) {
 		if near := suggest.Nearest(name, strays); near != "" {
 			suggestion = fmt.Sprintf("Is the input %q meant for it? ", near) + suggestion
 		}
-		x.fail(MissingVariable, inputsPlace(x.header.File), fmt.Sprintf("Nothing sets the required variable %q%s.", name, x.declaredAt(variable)), suggestion)
+		x.fail(MissingVariable, place, fmt.Sprintf("Nothing sets the required variable %q%s.", name, x.declaredAt(variable)), suggestion)
 	}
 }
 

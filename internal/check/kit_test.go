@@ -84,7 +84,7 @@ func open(t *testing.T, dir string, opts stack.Scope) *tree.Tree {
 	if opts.Args == nil {
 		opts.Args = []string{Command}
 	}
-	return tree.New(p, stack.NewLocator(opts, stack.NewTools(0)))
+	return tree.New(stack.NewLocator(p, opts, stack.NewTools(0)))
 }
 
 func check(t *testing.T, archive string, filters ...string) (*Report, string) {

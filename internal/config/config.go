@@ -34,6 +34,7 @@ type Header struct {
 	Dependencies []Dependency // the enabled ones, from dependency and dependencies blocks
 	Indirect     []Dependency // those of files read with read_terragrunt_config
 	Exclude      *Exclude
+	Plain        *Plain // nil for a stack with a stack file
 }
 
 // Include is a parent file.

@@ -100,6 +100,9 @@ func (p *pass) open(path string) (*evaluation, error) {
 	if p.opened++; p.opened > maxReads {
 		return nil, diag.OverLimit(hcl.Range{Filename: p.file}, "Too many files read", fmt.Sprintf("The limit is %d for one stack.", maxReads))
 	}
+	if path == p.file && IsPlain(path) {
+		return p.newEvaluation(path, emptyNode(path)), nil
+	}
 	n, err := p.loader.parse(p.opts.Cache, path)
 	if err != nil {
 		return nil, err

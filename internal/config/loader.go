@@ -1,7 +1,9 @@
 package config
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +13,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terrace-iac/terrace/internal/cloud"
+	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/memo"
 	"github.com/terrace-iac/terrace/internal/process"
@@ -41,6 +44,8 @@ type Loader struct {
 	EnvDiffers bool
 	// WorkDir returns the folder in which a stack's engine will run.
 	WorkDir func(dir, downloadDir, source string) (string, error)
+	// Roots may be nil, for a tree with no plain root.
+	Roots Roots
 	// Role is assumed instead of the stacks' iam_role, if it is set.
 	Role cloud.Role
 	AWS  *cloud.AWS
@@ -85,6 +90,9 @@ func (l *Loader) Parses() int { return int(l.parses.Load()) }
 
 // Check parses a file without evaluating it.
 func (l *Loader) Check(file string) error {
+	if IsPlain(file) {
+		return nil
+	}
 	if l.HeadersOnly {
 		defer l.first.files.Forget(file)
 	}
@@ -95,6 +103,9 @@ func (l *Loader) Check(file string) error {
 // Load returns the header of the stack with this stack file, an absolute path.
 func (l *Loader) Load(ctx context.Context, file string) (*Header, error) {
 	return l.headers.Get(file, func() (*Header, error) {
+		if IsPlain(file) {
+			return l.loadPlain(file)
+		}
 		if l.HeadersOnly {
 			defer l.first.files.Forget(file)
 		}
@@ -106,8 +117,22 @@ func (l *Loader) Load(ctx context.Context, file string) (*Header, error) {
 	})
 }
 
+func (l *Loader) loadPlain(file string) (*Header, error) {
+	if l.Roots == nil || l.Roots.RootFile(filepath.Dir(file)) == "" {
+		return nil, fmt.Errorf("there is no root module in %s", diag.Path(filepath.Dir(file)))
+	}
+	plain, err := l.Roots.DescribeRoot(filepath.Dir(file))
+	if err != nil {
+		return nil, err
+	}
+	return &Header{Dir: filepath.Dir(file), File: file, Plain: plain}, nil
+}
+
 // Includes returns the files that a stack file includes, and reads none of them.
 func (l *Loader) Includes(ctx context.Context, file string) ([]Include, error) {
+	if IsPlain(file) {
+		return nil, nil
+	}
 	n, err := l.parse(&l.first, file)
 	if err != nil {
 		return nil, err
@@ -195,6 +220,8 @@ func (l *Loader) fileIn(cache *Cache, path string) string {
 		return native + ".json"
 	case cache.isFile(path):
 		return path
+	case l.Roots != nil && l.Roots.NamesRoot(path):
+		return cmp.Or(l.Roots.RootFile(path), native)
 	}
 	return native
 }
@@ -216,5 +243,7 @@ func (l *Loader) canonical(path string) string {
 	return name
 }
 
-// IsFile reports whether there was a file at path when the run first asked.
-func (l *Loader) IsFile(path string) bool { return l.first.isFile(path) }
+// IsFile reports whether there was a file at path when the run first asked, or it stands for a plain root.
+func (l *Loader) IsFile(path string) bool {
+	return l.first.isFile(path) || (IsPlain(path) && l.Roots != nil && l.Roots.RootFile(filepath.Dir(path)) == path)
+}

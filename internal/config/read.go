@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terrace-iac/terrace/internal/diag"
@@ -150,7 +151,19 @@ func (f *frame) readTFVars(args []string) (cty.Value, error) {
 
 // ReadVarFile returns the variables in a .tfvars or .tfvars.json file.
 func ReadVarFile(path string) (map[string]cty.Value, error) {
-	file, err := diag.ParseFile(path)
+	return variablesIn(diag.ParseFile(path))
+}
+
+// ParseVarFile is ReadVarFile for a file that has been read.
+func ParseVarFile(name string, data []byte) (map[string]cty.Value, error) {
+	text, err := diag.Text(name, data)
+	if err != nil {
+		return nil, err
+	}
+	return variablesIn(diag.Parse(name, text))
+}
+
+func variablesIn(file *hcl.File, err error) (map[string]cty.Value, error) {
 	if err != nil {
 		return nil, err
 	}

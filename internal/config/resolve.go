@@ -51,7 +51,9 @@ func (e *evaluation) resolve(s *Header) (*Config, error) {
 	c.Uses, c.Warnings = lists.Distinct(e.uses), lists.Distinct(e.warnings)
 	c.Indirect, c.Missing = oncePerFile(e.indirect), oncePerFile(e.missing)
 	c.Mocked = slices.CompactFunc(e.mocked, func(a, b Mock) bool { return a.File == b.File })
-	c.Reads = e.reads.distinct()
+	if c.Reads = e.reads.distinct(); s.Plain != nil {
+		c.addPlain()
+	}
 	return c, nil
 }
 

@@ -2,7 +2,6 @@ package deletion
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -105,10 +104,8 @@ func (o *object) mayGoFirst() bool {
 	return o.goes() && !o.stack.Outside && !o.isDeletedLast() && (o.change.Action == plan.Delete || len(o.after) == 0)
 }
 
-var instanceKey = regexp.MustCompile(`\[(?:\d+|"(?:[^"\\]|\\.)*")\]`)
-
 // blockOf returns an address as dependencies name it.
-func blockOf(address string) string { return instanceKey.ReplaceAllString(plan.Unparked(address), "") }
+func blockOf(address string) string { return plan.BlockOf(plan.Unparked(address)) }
 
 // dependsOn is for two objects of one stack. The engine records what lies at any distance.
 func (o *object) dependsOn(other *object) bool {

@@ -62,10 +62,27 @@ func (s *survey) awaited(ctx context.Context, c *config.Config) (names []string)
 			lacking = append(lacking, mock.Dependency)
 		}
 	}
-	for _, d := range lacking {
+	for _, d := range append(lacking, s.unwritten(ctx, c)...) {
 		names = append(names, s.Runner.Name(filepath.Dir(d.File)))
 	}
 	return lists.Distinct(names)
+}
+
+// unwritten returns the upstreams whose states a stack reads, and that have none.
+func (s *survey) unwritten(ctx context.Context, c *config.Config) (lacking []config.Dependency) {
+	located, err := s.Runner.LocateEarly(ctx, c.Header)
+	if err != nil {
+		return nil
+	}
+	for _, read := range lists.Filter(located.States, func(read stack.StateRead) bool { return read.Location.Known() }) {
+		d := config.Dependency{File: s.Runner.Owners(ctx).Of(read.Location)}
+		if upstream, err := s.Runner.Upstream(ctx, d); err == nil {
+			if current, err := s.Runner.State(ctx, upstream); err == nil && !current.Exists() {
+				lacking = append(lacking, d)
+			}
+		}
+	}
+	return lacking
 }
 
 // isStanding reports whether a mock is no stand-in, but what every apply of the stack gets: no apply

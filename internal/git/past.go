@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/process"
 )
 
@@ -72,4 +74,29 @@ func nextBlob(batch []byte) (blob, rest []byte, err error) {
 		return nil, nil, fmt.Errorf("git has no such object: %s", header)
 	}
 	return rest[:size], rest[size+1:], nil
+}
+
+// LastWith returns the last commit since base that has a file which base has. deleted is false if that is HEAD.
+func (r *Repo) LastWith(ctx context.Context, base, file string) (commit string, deleted bool) {
+	name := fsys.Rel(r.Dir, file)
+	has := func(ref string) bool {
+		_, err := r.Output(ctx, "cat-file", "-e", ref+":"+name)
+		return err == nil
+	}
+	ref, deleted := "HEAD", !has("HEAD")
+	if deleted {
+		removal, _ := r.line(ctx, "--literal-pathspecs", "rev-list", "--max-count=1", base+"..HEAD", "--", name)
+		if ref = removal + "^"; removal == "" || !has(ref) {
+			return base, true
+		}
+	}
+	commit, _ = r.Commit(ctx, ref)
+	return cmp.Or(commit, base), deleted
+}
+
+// Distance returns how many commits lead to one, that do not lead to another.
+func (r *Repo) Distance(ctx context.Context, from, to string) int {
+	text, _ := r.line(ctx, "rev-list", "--count", from+".."+to, "--") // both have been resolved
+	count, _ := strconv.Atoi(text)
+	return count
 }

@@ -37,10 +37,12 @@ type call struct {
 	blind   error
 	// unwritten has the files whose content a preview takes as unknown.
 	unwritten []string
+	// reads has the module's reads of states, if a preview gives any of them planned outputs.
+	reads []module.PlannedRead
 }
 
-// previews reports whether the call is a plan with unknowns.
-func (c *call) previews() bool { return len(c.inputs.Unknown)+len(c.unwritten) > 0 }
+// previews reports whether the call is a plan of rewritten code.
+func (c *call) previews() bool { return len(c.inputs.Unknown)+len(c.unwritten)+len(c.reads) > 0 }
 
 // fullArgs returns the command line with the flags that the engine adds from the environment.
 func (c *call) fullArgs() engine.Args { return c.args.WithEnvironment(c.env) }
@@ -114,7 +116,7 @@ func (j *Job) readEnv(ctx context.Context, commands ...string) (process.Env, err
 func (j *Job) findFiles(args engine.Args) engine.Args {
 	takesFile := args.Command() == "apply" || args.Command() == "show" || (len(args) > 1 && args[0] == "state" && args[1] == "push")
 	return args.Rewrite(func(arg engine.Arg) []string {
-		own := filepath.Join(j.Dir, arg.Value)
+		own := filepath.Join(j.Folder(), arg.Value)
 		reads := slices.Contains([]string{"var-file", "backend-config", "state", "target-file", "exclude-file"}, arg.Name) || (arg.Name == "" && takesFile)
 		writes := slices.Contains([]string{"generate-config-out", "state-out", "backup", "state"}, arg.Name) && arg.Value != "-"
 		switch {

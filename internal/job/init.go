@@ -13,6 +13,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/providers"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/value"
 	"github.com/terrace-iac/terrace/internal/workdir"
 )
@@ -138,6 +139,9 @@ func (j *Job) runInit(ctx context.Context, args engine.Args, auto bool) error {
 	c, err := j.prepare(ctx, args)
 	if err != nil {
 		return err
+	}
+	if j.Plain != nil && j.Plain.Workspace != "" && !state.RunsRemotely(j.State.Type) {
+		c.env = c.env.With(process.Env{"TF_WORKSPACE": state.Default}) // init refuses one that the first plan has yet to make
 	}
 	if auto {
 		log := j.stream(api.Log, j.secrets.Mask, nil)

@@ -37,7 +37,7 @@ func (j *Job) invoke(ctx context.Context, c *call) error {
 	j.say(api.StackStep, args.Command())
 	command := process.Command{Args: args, Dir: j.copy.Dir(), Env: c.env, Stdin: j.opts.Stdin}
 	if args.Command() == "fmt" { // to format a copy would change nothing
-		command.Dir = j.Dir
+		command.Dir = j.Folder()
 	}
 	if slices.ContainsFunc(args, j.secrets.Holds) { // anyone on the machine can read a command line
 		command.Args, command.Env = args.IntoEnvironment(c.env)

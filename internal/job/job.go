@@ -40,6 +40,8 @@ type Report struct {
 	State stack.Address
 	// Before is that state as a plan found it, if PlanOptions asked for it.
 	Before *state.State
+	// Reads are the states that its last plan was to read.
+	Reads []stack.StateRead
 	// Wrote is set once the engine has been started on a command that can change a state.
 	Wrote bool
 }
@@ -196,7 +198,7 @@ func (j *Job) warnOnce(text string) {
 
 // Exec runs any program with the stack's environment and inputs.
 func (j *Job) Exec(ctx context.Context, argv []string, inWorkDir bool) error {
-	args, dir := engine.Args{"exec"}, j.Dir
+	args, dir := engine.Args{"exec"}, j.Folder()
 	if inWorkDir {
 		dir = j.copy.Dir()
 		if err := j.ensureInit(ctx, args); err != nil {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
@@ -33,6 +35,8 @@ type PlanOptions struct {
 	Made bool
 	// MayLackFiles, if set, reports whether a file that is missing may yet be written by an upstream.
 	MayLackFiles func() bool
+	// Planned, if set, gives the outputs that a state will have, or cty.NilVal if a read finds them today.
+	Planned func(stack.StateRead) (cty.Value, error)
 	// Exact says that no flag from the environment may change what the plan holds.
 	Exact bool
 	// MayBeUnread lets a plan file that an apply names go on to the engine, if it cannot be read.
@@ -59,8 +63,11 @@ type Plan struct {
 	Made     workdir.Made
 	// Text is what the engine printed, with secrets masked.
 	Text string
-	// ReadsOutside is set if it may have seen more than its inputs and its own resources.
-	ReadsOutside bool
+	// ReadsOutside is set if it may have seen more than its inputs and its own resources, and LooksUp if
+	// also more than states.
+	ReadsOutside, LooksUp bool
+	// Certain is set for a preview on whose result nothing unknown has a bearing.
+	Certain bool
 }
 
 // Plan plans a plan, an apply or a destroy, between the hooks of plan. With unknown inputs it makes
@@ -109,6 +116,9 @@ func (j *Job) makePlan(ctx context.Context, args engine.Args, opts PlanOptions, 
 	if c.previews() && len(j.Missing) > 0 {
 		return nil, j.r.NotApplied(j.Config)
 	}
+	if err := j.planReads(c, opts.Planned); err != nil {
+		return nil, err
+	}
 	named, file := j.namedFile(c, withPlanHooks), filepath.Join(j.copy.Base(), "tfplan")
 	if err := removeFile(fsys.Abs(j.copy.Dir(), named)); err != nil {
 		return nil, err
@@ -126,6 +136,8 @@ func (j *Job) makePlan(ctx context.Context, args engine.Args, opts PlanOptions, 
 	p.Unwritten = c.unwritten
 	p.LockFile, _ = os.ReadFile(filepath.Join(j.copy.Dir(), workdir.LockFile))
 	p.ReadsOutside = c.module.ReadsOutside()
+	p.LooksUp = p.ReadsOutside && (len(j.Report.Reads) == 0 || c.module.ReadsBeyondStates())
+	p.Certain = len(c.reads) > 0 && len(c.inputs.Unknown)+len(c.unwritten) == 0 && (p.Empty() || !slices.ContainsFunc(c.reads, usesUnknown))
 	j.blurPlanTime(c, p.Plan)
 	data, err := os.ReadFile(file)
 	if err != nil {

@@ -3,6 +3,7 @@ package job
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,10 +21,14 @@ import (
 
 // RemovePlanFile removes the file that a plan's -out names. It empties one behind a link.
 func RemovePlanFile(s *stack.Located, args engine.Args) error {
-	if named := s.FullArgs(args).Value("out"); named != "" {
+	switch named := s.FullArgs(args).Value("out"); {
+	case named == "":
+		return nil
+	case s.Spec.SharesFolder():
+		return errors.Join(removeFile(fsys.Abs(s.Spec.Dir(), named)), removeFile(fsys.Abs(s.Folder(), named)))
+	default:
 		return removeFile(fsys.Abs(s.Spec.Dir(), named))
 	}
-	return nil
 }
 
 func removeFile(file string) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/value"
+	"github.com/terrace-iac/terrace/internal/workdir"
 )
 
 // unknown returns the error for inputs that are not known.
@@ -77,11 +78,11 @@ func (j *Job) standInForUnknowns(c *call) error {
 // passObstacles returns why the stack is deferred, if it is. A provider whose settings are not known could
 // fall back on a default cluster or account. That does no harm if it has no object to read, and can reach nothing.
 func (j *Job) passObstacles(ctx context.Context, c *call) error {
-	obstacle := j.r.Modules.Obstacle(c.module, c.inputs.Unknown)
+	obstacle := j.r.Modules.Obstacle(c.module, c.inputs.Unknown, c.reads...)
 	if obstacle == nil {
 		return nil
 	}
-	blind, other := j.r.Modules.BeyondProviders(c.module, c.inputs.Unknown)
+	blind, other := j.r.Modules.BeyondProviders(c.module, c.inputs.Unknown, c.reads...)
 	if other != nil {
 		return j.unknown(other.What, other.Variable)
 	}
@@ -117,13 +118,20 @@ func (j *Job) swapInPreview(ctx context.Context, c *call) (restore func() error,
 		return nil, err
 	}
 	originals := filepath.Join(j.copy.Base(), "originals")
-	files, err := c.module.Preview(c.inputs.Unknown, module.Files{Originals: originals, Unwritten: c.unwritten})
-	for name, data := range c.module.Originals() {
+	files, err := c.module.Preview(c.inputs.Unknown, module.Files{Originals: originals, StandIns: originals, Unwritten: c.unwritten}, c.reads...)
+	needed := c.module.Originals()
+	maps.Copy(needed, module.StandIns(c.reads))
+	for name, data := range needed {
 		err = errors.Join(err, fsys.Replace(filepath.Join(originals, name), data, 0o600))
 	}
 	var swapBack func() error
 	if err == nil {
 		swapBack, err = j.copy.Swap(files)
+	}
+	for _, cause := range []error{module.ErrMixedReads, workdir.ErrBeyondCopy} {
+		if errors.Is(err, cause) {
+			err = j.unknown("what is read by " + cause.Error())
+		}
 	}
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(originals))

@@ -26,6 +26,9 @@ func (j *Job) Run(ctx context.Context, args engine.Args) (changes bool, err erro
 	if err == nil && args.Is("providers", "lock") && j.CopyLockFile {
 		err = j.copy.ReturnLockFile()
 	}
+	if err == nil && args.Command() == "workspace" {
+		err = j.copy.ReturnWorkspace()
+	}
 	return changes, err
 }
 

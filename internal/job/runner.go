@@ -5,10 +5,12 @@ package job
 
 import (
 	"cmp"
+	"context"
 	"sync"
 
 	"github.com/terrace-iac/terrace/internal/broker"
 	"github.com/terrace-iac/terrace/internal/cache"
+	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/git"
 	"github.com/terrace-iac/terrace/internal/memo"
@@ -16,11 +18,16 @@ import (
 	"github.com/terrace-iac/terrace/internal/secret"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/state"
+	"github.com/terrace-iac/terrace/internal/tree"
 )
 
 // Runner opens the jobs of one run. It is safe for concurrent use.
 type Runner struct {
 	*stack.Locator
+	Owners func(context.Context) *tree.Owners
+	// Elsewhere, if set, answers for the stacks whose states another runner is to read. For any other it gives nil.
+	Elsewhere func(context.Context, *config.Header) (*state.State, error)
+
 	copies    Copies
 	providers *providers.Cache
 	broker    broker.Broker
@@ -57,8 +64,9 @@ const (
 )
 
 // NewRunner touches nothing yet.
-func NewRunner(l *stack.Locator, copies Copies) *Runner {
-	r := &Runner{Locator: l, copies: copies, lastRun: map[string]*stack.Located{}, upToDate: map[string]bool{}, traced: map[string]bool{}}
+func NewRunner(t *tree.Tree, copies Copies) *Runner {
+	l := t.Locator
+	r := &Runner{Locator: l, Owners: t.Owners, copies: copies, lastRun: map[string]*stack.Located{}, upToDate: map[string]bool{}, traced: map[string]bool{}}
 	r.providers, r.schemaDir = &providers.Cache{Unshared: l.NoProviderCache}, cache.UserDir(cache.Schemas)
 	if dir := cmp.Or(l.ProviderCacheDir, cache.UserDir(cache.Providers)); dir != "" {
 		r.providers.Dir = fsys.Abs(l.Dir, dir)

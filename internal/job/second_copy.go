@@ -23,10 +23,10 @@ import (
 func inSecondCopy(s *stack.Located) *stack.Located {
 	moved, spec, c := *s, *s.Spec, *s.Config
 	moved.Spec, moved.Config = &spec, &c
-	spec.DownloadDir = filepath.Join(s.Dir, workdir.CacheDir)
+	spec.DownloadDir = filepath.Join(s.Folder(), workdir.CacheDir)
 	if usual := s.Spec.DownloadDir; usual != "" {
 		spec.DownloadDir = filepath.Join(usual, workdir.CacheDir)
-		for _, top := range []string{s.Dir, spec.Root} {
+		for _, top := range []string{s.Folder(), spec.Root} {
 			if rel, ok := fsys.Below(top, usual); ok && top != "" && rel != "." {
 				spec.Exclude = append(slices.Clip(spec.Exclude), filepath.ToSlash(rel))
 			}

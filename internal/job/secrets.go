@@ -48,7 +48,7 @@ func inputValues(c *config.Config) map[string]cty.Value {
 // mask. What a provider has made of its former value can then be found only in a plan file.
 func (j *Job) PassesSecrets(ctx context.Context) bool {
 	j.recallSecrets(ctx)
-	passes := j.recorded != nil
+	passes := j.recorded != nil || len(j.r.secretReads(ctx, j.States)) > 0
 	for name, variable := range j.Module.Variables {
 		passes = passes || (!variable.Sensitive && j.inputs[name] != cty.NilVal && j.inputs[name].ContainsMarked())
 	}
@@ -61,14 +61,21 @@ func (j *Job) traceSecrets(ctx context.Context, c *call) {
 	if showsState || c.args.Applies() {
 		j.recallSecrets(ctx)
 	}
-	if c.args.Command() == "init" || (j.secrets.Idle() && !cty.ObjectVal(j.inputs).ContainsMarked()) {
+	if c.args.Command() == "init" {
+		return
+	}
+	reads := j.readsOf(c)
+	opts := module.FlowOptions{States: j.r.secretReads(ctx, reads)}
+	if len(opts.States) > 0 {
+		j.learnReadSecrets(ctx, reads)
+	} else if j.secrets.Idle() && !cty.ObjectVal(j.inputs).ContainsMarked() {
 		return
 	}
 	j.r.noteTraced(j.Header)
-	variables, opts := j.variables(c), module.FlowOptions{}
+	variables := j.variables(c)
 	if slices.ContainsFunc(j.Generate, func(g config.Generate) bool { return j.secrets.Holds(g.Contents) }) {
 		opts.Written = j.isWrittenSecret
-	} else if j.recorded == nil && !cty.ObjectVal(variables).ContainsMarked() {
+	} else if j.recorded == nil && len(opts.States) == 0 && !cty.ObjectVal(variables).ContainsMarked() {
 		return
 	}
 	flow := c.module.FlowOf(variables, opts)

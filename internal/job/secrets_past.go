@@ -15,9 +15,8 @@ import (
 	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/secret"
-	"github.com/terrace-iac/terrace/internal/stack"
+	"github.com/terrace-iac/terrace/internal/tree"
 	"github.com/terrace-iac/terrace/internal/tree/shadow"
-	"github.com/terrace-iac/terrace/internal/workdir"
 )
 
 // A state holds a secret for longer than the code names it. A new checkout has no record of that, so the
@@ -99,7 +98,7 @@ func (j *Job) recallSecrets(ctx context.Context) (found bool) {
 
 // localFolders returns those of the checkout that hold the stack's code.
 func (j *Job) localFolders() []string {
-	folders := []string{j.Dir}
+	folders := []string{j.Folder()}
 	if j.Origin.Local || j.Source == "" {
 		for _, m := range append(j.r.Modules.LocalModules(j.Module), j.Module) {
 			folders = append(folders, m.Dir)
@@ -111,16 +110,12 @@ func (j *Job) localFolders() []string {
 // placesAt returns where secrets went in the stack at a commit, or nil if nowhere or if that cannot be told.
 func (j *Job) placesAt(ctx context.Context, repo *git.Repo, commit string) secret.Places {
 	paths := append(j.localFolders(), j.Reads.Files...)
-	differences, err := repo.Since(ctx, commit, lists.Filter(paths, func(path string) bool { return fsys.Inside(repo.Dir, path) })...)
-	if err != nil {
-		return nil
-	}
-	past, err := shadow.Restored(ctx, repo, lists.Filter(differences, func(d git.Difference) bool { return !workdir.IsState(filepath.Base(d.Name)) }))
+	past, err := shadow.At(ctx, repo, commit, shadow.Part{Paths: lists.Filter(paths, func(path string) bool { return fsys.Inside(repo.Dir, path) })})
 	if err != nil {
 		return nil
 	}
 	defer past.Close()
-	then := NewRunner(stack.NewLocator(past.Scope(j.r.Scope, config.NoEffects), j.r.Tools), SecondCopies)
+	then := NewRunner(tree.New(past.Locator(j.r.Locator, config.NoEffects)), SecondCopies)
 	h, err := then.Loader.Load(ctx, past.Path(j.File))
 	if err != nil {
 		return nil

@@ -75,11 +75,12 @@ func (r *Runner) traceDeclared(ctx context.Context, h *config.Header) secret.Pla
 			doubtful[name] = input.Value.Mark(value.Sensitive)
 		}
 	}
+	states := r.secretReads(ctx, s.States)
 	flowOf := func(inputs map[string]cty.Value) secret.Places {
-		if !cty.ObjectVal(inputs).ContainsMarked() {
+		if !cty.ObjectVal(inputs).ContainsMarked() && len(states) == 0 {
 			return nil
 		}
-		places := s.Module.FlowOf(inputs, module.FlowOptions{BeforeInit: true}).Places
+		places := s.Module.FlowOf(inputs, module.FlowOptions{BeforeInit: true, States: states}).Places
 		for name, output := range s.Module.Outputs {
 			if !output.Sensitive && places.Of("output."+name).HasSecret() {
 				return places

@@ -130,6 +130,11 @@ func (r *Runner) readOnce(ctx context.Context, h *config.Header, how way) (*stat
 	if known, ok := r.states.Peek(key); ok {
 		return known, nil
 	}
+	if r.Elsewhere != nil {
+		if read, err := r.Elsewhere(ctx, h); read != nil || err != nil {
+			return r.states.Get(key, func() (*state.State, error) { return read, err })
+		}
+	}
 	s, err := r.locateState(ctx, h)
 	if err != nil || s == nil {
 		return &state.State{}, err

@@ -20,7 +20,7 @@ import (
 
 // Adopt copies local states that Terragrunt left in its cache to their safe places, once per run.
 func (r *Runner) Adopt(s *stack.Located) error {
-	if !s.State.Local() {
+	if !s.State.Local() || s.Plain != nil {
 		return nil
 	}
 	_, err := r.adopted.Get(s.Dir, func() (bool, error) {

@@ -108,6 +108,9 @@ func unsavedFiles(dir string) (files []string) {
 	return files
 }
 
+// HasUnsaved reports whether a state has been rescued into a stack's folder.
+func HasUnsaved(dir string) bool { return len(unsavedFiles(dir)) > 0 }
+
 // RequireSaved stops a stack whose newest state is not in its backend.
 func (r *Runner) RequireSaved(ctx context.Context, h *config.Header) error {
 	return requireSaved(unsavedFiles(h.Dir), func() (*state.State, error) { return r.State(ctx, h) })

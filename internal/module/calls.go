@@ -29,6 +29,16 @@ func (p *Parser) LocalModules(m *Module) []*Module {
 	return all[1:]
 }
 
+// LocalDirs returns the folders, with no link in them, of the modules that m itself calls by a local path.
+func (m *Module) LocalDirs() (dirs []string) {
+	for _, call := range m.Calls {
+		if dir, local := m.localDir(call.Source); local {
+			dirs = append(dirs, realPath(dir))
+		}
+	}
+	return dirs
+}
+
 // localDir returns the folder of a source, if that is a local path.
 func (m *Module) localDir(source string) (string, bool) {
 	source = strings.ReplaceAll(source, `\`, "/")
@@ -65,10 +75,12 @@ func realPath(path string) string {
 
 // installed returns the folders of the modules that init has installed, by the names of the calls
 // that lead to each, joined with dots. Before init there are none.
-func (m *Module) installed() map[string]string {
-	root := realPath(m.Dir)
+func (m *Module) installed() map[string]string { return installedIn(m.Dir, m.DataDir) }
+
+func installedIn(dir, dataDir string) map[string]string {
+	root := realPath(dir)
 	var manifest struct{ Modules []struct{ Key, Dir string } }
-	data, err := os.ReadFile(filepath.Join(fsys.Abs(root, m.DataDir), "modules", "modules.json"))
+	data, err := os.ReadFile(filepath.Join(fsys.Abs(root, dataDir), "modules", "modules.json"))
 	if err != nil || json.Unmarshal(data, &manifest) != nil {
 		return nil
 	}

@@ -1,6 +1,8 @@
 package module
 
 import (
+	"maps"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
@@ -14,10 +16,16 @@ type instance struct {
 	variables map[string]cty.Value // nil if none is known
 	evaluated map[string]cty.Value // locals
 	functions map[string]function.Function
+
+	// walk is set for one in a search for reads of states. prefix then starts its addresses.
+	walk        *stateWalk
+	prefix      string
+	blockValues map[string]cty.Value
 }
 
 func newInstance(m *Module, given map[string]cty.Value, functions map[string]function.Function) *instance {
 	in := &instance{Module: m, variables: map[string]cty.Value{}, evaluated: map[string]cty.Value{}, functions: functions}
+	in.blockValues = map[string]cty.Value{}
 	for name, v := range m.Variables {
 		in.variables[name] = cty.DynamicVal
 		if received, ok := given[name]; !ok && !v.Required {
@@ -31,14 +39,14 @@ func newInstance(m *Module, given map[string]cty.Value, functions map[string]fun
 	return in
 }
 
-func (in *instance) child(name, installedIn string) *instance {
+func (in *instance) child(name, installed string) *instance {
 	call := in.named["module."+name]
 	if call == nil {
 		return nil
 	}
 	m := in.localChild(call)
-	if m == nil && installedIn != "" {
-		m, _ = in.parser.Load(installedIn, in.tofu) // the engine reports a broken one
+	if m == nil && installed != "" {
+		m, _ = in.parser.Load(installed, in.tofu) // the engine reports a broken one
 	}
 	if m == nil {
 		return nil
@@ -51,7 +59,14 @@ func (in *instance) child(name, installedIn string) *instance {
 }
 
 // evaluate gives an unknown for all that does not follow from variables, locals and pure functions.
-func (in *instance) evaluate(expr hcl.Expression) cty.Value {
+func (in *instance) evaluate(expr hcl.Expression) cty.Value { return in.evaluateWith(expr, nil) }
+
+func (in *instance) evaluateWith(expr hcl.Expression, names bound) cty.Value {
+	v, _ := valueOf(expr, in.context(expr, names))
+	return value.Plain(v)
+}
+
+func (in *instance) context(expr hcl.Expression, names bound) *hcl.EvalContext {
 	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: in.functions}
 	for _, path := range expr.Variables() {
 		ctx.Variables[path.RootName()] = cty.DynamicVal
@@ -65,9 +80,8 @@ func (in *instance) evaluate(expr hcl.Expression) cty.Value {
 	if in.variables != nil {
 		ctx.Variables["var"] = cty.ObjectVal(in.variables)
 	}
-	v, diags := expr.Value(ctx)
-	if diags.HasErrors() {
-		return cty.DynamicVal
+	if maps.Copy(ctx.Variables, names); in.walk != nil {
+		return in.surround(ctx, expr)
 	}
-	return value.Plain(v)
+	return ctx
 }

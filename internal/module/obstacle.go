@@ -10,7 +10,7 @@ import (
 
 // Obstacle is a place that an unknown input reaches and must not.
 type Obstacle struct {
-	Variable string // of the root module
+	Variable string // of the root module; or the address of a read of a state
 	What     string // such as `the configuration of provider "aws"`
 	Range    hcl.Range
 }
@@ -24,21 +24,22 @@ type Obstacle struct {
 //
 // Call it after init. A module that gets an unknown and cannot be read is an obstacle, as it may
 // configure a provider.
-func (p *Parser) Obstacle(m *Module, unknown map[string]cty.Value) *Obstacle {
-	return p.rootScope(m, unknown).obstacle()
+func (p *Parser) Obstacle(m *Module, unknown map[string]cty.Value, reads ...PlannedRead) *Obstacle {
+	return p.rootScope(m, unknown, reads).obstacle()
 }
 
 // BeyondProviders is Obstacle for a caller that can keep providers from reading anything. It returns
 // those that get an unknown, as NAMESPACE/TYPE, and any other obstacle.
-func (p *Parser) BeyondProviders(m *Module, unknown map[string]cty.Value) ([]string, *Obstacle) {
-	root := p.rootScope(m, unknown)
+func (p *Parser) BeyondProviders(m *Module, unknown map[string]cty.Value, reads ...PlannedRead) ([]string, *Obstacle) {
+	root := p.rootScope(m, unknown, reads)
 	root.blind = map[string]bool{}
 	other := root.obstacle()
 	return sortedKeys(root.blind), other
 }
 
-func (p *Parser) rootScope(m *Module, unknown map[string]cty.Value) *scope {
+func (p *Parser) rootScope(m *Module, unknown map[string]cty.Value, reads []PlannedRead) *scope {
 	root := newScope(p, m)
+	root.states = stateTaints(reads)
 	root.installed, root.inputs = m.installed(), map[string]*taint{}
 	for name, received := range unknown {
 		if v := m.Variables[name]; v != nil {
@@ -102,7 +103,7 @@ func (s *scope) providerObstacle() *Obstacle {
 
 func (s *scope) childObstacle() *Obstacle {
 	for _, call := range s.module.each("module") {
-		variable := s.dependsOn(call.refs()...)
+		variable := s.reaches(call)
 		if variable == "" {
 			continue
 		}

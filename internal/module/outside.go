@@ -14,7 +14,14 @@ import (
 // ReadsOutside reports whether a plan of m can see anything but its variables and its own resources:
 // through a data source, an ephemeral resource, an import, a file or a provider's function, in m or
 // in any module below it. A module that is neither local nor installed counts as one that does.
-func (m *Module) ReadsOutside() bool {
+func (m *Module) ReadsOutside() bool { return m.hasBlock((*block).readsOutside) }
+
+// ReadsBeyondStates is ReadsOutside without terraform_remote_state.
+func (m *Module) ReadsBeyondStates() bool {
+	return m.hasBlock(func(b *block) bool { return b.readsOutside() && !b.readsState() })
+}
+
+func (m *Module) hasBlock(test func(*block) bool) bool {
 	installed, seen := m.installed(), map[string]bool{}
 	var reads func(m *Module, key string) bool
 	reads = func(m *Module, key string) bool {
@@ -22,7 +29,8 @@ func (m *Module) ReadsOutside() bool {
 			return false
 		}
 		seen[realPath(m.Dir)] = true
-		return slices.ContainsFunc(m.files, (*file).readsOutside) || slices.ContainsFunc(m.Calls, func(call Call) bool {
+		own := slices.ContainsFunc(m.files, func(f *file) bool { return slices.ContainsFunc(f.blocks, test) })
+		return own || slices.ContainsFunc(m.Calls, func(call Call) bool {
 			key := strings.TrimPrefix(key+"."+call.Name, ".")
 			dir, local := m.localDir(call.Source)
 			if !local {
@@ -35,11 +43,9 @@ func (m *Module) ReadsOutside() bool {
 	return reads(m, "")
 }
 
-func (f *file) readsOutside() bool {
-	return slices.ContainsFunc(f.blocks, func(b *block) bool {
-		return slices.Contains([]string{"data", "ephemeral", "import"}, b.kind) ||
-			(b.kind == "check" && len(ofKind(b.blocks, "data")) > 0) || b.callsOutside()
-	})
+func (b *block) readsOutside() bool {
+	return slices.Contains([]string{"data", "ephemeral", "import"}, b.kind) ||
+		(b.kind == "check" && len(ofKind(b.blocks, "data")) > 0) || b.callsOutside()
 }
 
 func (b *block) callsOutside() bool {

@@ -2,12 +2,15 @@ package module
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/terrace-iac/terrace/internal/fsys"
 )
 
 // A preview turns
@@ -33,9 +36,9 @@ const (
 	guardMessage   = "This plan is a preview made by terrace, and cannot be applied. Plan again once the upstream stacks are applied."
 )
 
-// Preview returns the new content, by base name, of each file that must change for the engine to
-// plan with these received values, unknown only where they are. It adds no file, resource or output,
-// needs no new init, and keeps the user's lines where they are.
+// Preview returns the new content, by its path from m.Dir, of each file that must change for the engine to
+// plan with these received values, unknown only where they are, and with these reads of states.
+// It adds no file, resource or output, needs no new init, and keeps the user's lines where they are.
 //
 // The caller checks Obstacle first, and gives the engine no value for these variables. Values for
 // variables that the module does not declare are ignored. The files hold the known parts in clear.
@@ -43,8 +46,8 @@ const (
 // Applying the plan fails, and nothing is created or updated from these values. But an engine
 // cannot be stopped before it starts: it still deletes, for a replacement too, and changes what does
 // not depend on them, and a destroy plan goes through. So the caller must remove the plan file.
-func (m *Module) Preview(unknown map[string]cty.Value, files Files) (map[string][]byte, error) {
-	r := rewrite{values: map[string]string{}, detourEnd: m.detourEnd(files)}
+func (m *Module) Preview(unknown map[string]cty.Value, files Files, reads ...PlannedRead) (map[string][]byte, error) {
+	r := &rewrite{module: m, values: map[string]string{}, detourEnd: m.detourEnd(files)}
 	for _, name := range sortedKeys(unknown) {
 		v := m.Variables[name]
 		if v == nil {
@@ -60,16 +63,32 @@ func (m *Module) Preview(unknown map[string]cty.Value, files Files) (map[string]
 		r.values[name] = fmt.Sprintf("[%s][var.%s]", expression(converted), prefix+name)
 		r.home = m.named["variable."+name].file
 	}
+	rewrites := map[string]*rewrite{".": r}
+	for _, sr := range stateRewrites(reads, files.StandIns) {
+		if sr.mixed() && slices.ContainsFunc(sr.block.attrs, func(a *attribute) bool { return a.file.json }) {
+			return nil, ErrMixedReads
+		}
+		dir := fsys.Rel(realPath(m.Dir), realPath(sr.module.Dir))
+		if rewrites[dir] == nil {
+			rewrites[dir] = &rewrite{module: sr.module}
+		}
+		rewrites[dir].states = append(rewrites[dir].states, sr)
+	}
 	changed := map[string][]byte{}
-	for _, f := range m.files {
-		if edits := r.file(f); len(edits) > 0 {
-			changed[f.name] = f.edited(0, len(f.src), edits)
+	for dir, r := range rewrites {
+		for _, f := range r.module.files {
+			if edits := r.file(f); len(edits) > 0 {
+				changed[path.Join(dir, f.name)] = f.edited(0, len(f.src), edits)
+			}
 		}
 	}
 	return changed, nil
 }
 
+// A rewrite is that of one module's files.
 type rewrite struct {
+	module *Module
+	states []*stateRewrite
 	values map[string]string // the expression for each variable
 	home   *file             // gets the new blocks
 	// detourEnd closes what leads a file function to the original of a file.
@@ -79,10 +98,18 @@ type rewrite struct {
 func (r rewrite) file(f *file) []edit {
 	var edits []edit
 	for _, b := range f.blocks {
-		if _, previewed := r.values[b.name()]; previewed && b.kind == "variable" {
+		switch _, previewed := r.values[b.name()]; {
+		case previewed && b.kind == "variable":
 			edits = append(edits, r.standIn(b)...)
-		} else {
-			edits = slices.Concat(edits, detours(b, r.detourEnd), r.references(b))
+		case b.readsState() && r.state(b.name()) != nil:
+			edits = append(edits, r.state(b.name()).settings(b, r.block(b), r.code)...)
+		default:
+			edits = append(edits, r.block(b)...)
+		}
+	}
+	for _, sr := range r.states {
+		if sr.block.file == f {
+			edits = append(edits, sr.localsBlock())
 		}
 	}
 	if f == r.home {
@@ -91,8 +118,33 @@ func (r rewrite) file(f *file) []edit {
 	return edits
 }
 
+func (r rewrite) block(b *block) []edit {
+	if r.detourEnd == "" {
+		return r.references(b)
+	}
+	return slices.Concat(detours(b, r.detourEnd), r.references(b))
+}
+
+// code returns an argument's expression as it is rewritten.
+func (r rewrite) code(a *attribute) string {
+	at := a.expr.Range()
+	return string(a.file.edited(at.Start.Byte, at.End.Byte, r.block(&block{file: a.file, attrs: []*attribute{a}})))
+}
+
+func (r rewrite) state(name string) *stateRewrite {
+	if i := slices.IndexFunc(r.states, func(sr *stateRewrite) bool { return sr.block.name() == name }); i >= 0 {
+		return r.states[i]
+	}
+	return nil
+}
+
 func (r rewrite) references(b *block) []edit {
 	var edits []edit
+	for _, ref := range b.valueRefs() {
+		if sr := r.state(stateNameOf(ref.path)); sr != nil {
+			edits = append(edits, b.file.replace(ref.head, b.file.code(sr.reference(ref))))
+		}
+	}
 	for _, ref := range b.refs() {
 		name := step(ref.path, 1)
 		text, previewed := r.values[name]
@@ -188,7 +240,7 @@ const (
 var (
 	spelledOut   = regexp.MustCompile(`\(/\*` + prefix + namePattern + `\*/.*?\]/\*` + guard + `\*/\)`)
 	standInValue = regexp.MustCompile(`(var\.` + prefix + namePattern + `(?:` + colourPattern + `)*) is 0\b`)
-	newName      = strings.NewReplacer("local."+prefix, "var.", prefix, "")
+	newName      = strings.NewReplacer("local."+statePrefix, stateBlock, "local."+prefix, "var.", prefix, "")
 )
 
 // RestoreNames turns a line that the engine printed about a preview back into the user's terms.

@@ -30,6 +30,8 @@ type Files struct {
 	Originals string
 	// Unwritten lists files that do not exist yet, as the code names them. Their content is unknown.
 	Unwritten []string
+	// StandIns is a folder that holds what StandIns returns.
+	StandIns string
 }
 
 func (m *Module) detourEnd(files Files) string {

@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -15,12 +16,14 @@ type scope struct {
 	module    *Module
 	installed map[string]string
 	inputs    map[string]*taint // the root's; has every previewed variable
+	states    map[string]*taint // of the reads of states, by address
 	// blind, if set, takes the providers that would be obstacles.
 	blind map[string]bool
 
 	parent *scope // nil for the root
 	call   *block // in the parent
 	key    string // the names of the calls from the root, joined with dots
+	prefix string // of its addresses, such as "module.db."
 
 	children map[string]*scope
 	taints   map[string]*taint // by address
@@ -57,7 +60,7 @@ func (s *scope) loadChild(call *block) *scope {
 		return nil
 	}
 	child := newScope(s.parser, m)
-	child.blind = s.blind
+	child.blind, child.states, child.prefix = s.blind, s.states, s.prefix+call.address()+"."
 	child.installed, child.parent, child.call, child.key = s.installed, s, call, key
 	return child
 }
@@ -80,7 +83,30 @@ func (s *scope) lookUp(path hcl.Traversal) *taint {
 	if b := s.module.named[address]; b != nil && b.kind == "module" {
 		return s.callTaint(b, rest)
 	}
-	return s.declared(address).at(rest)
+	t := s.declared(address).at(rest)
+	if planned := s.states[s.prefix+address]; t == nil && planned != nil {
+		if rest = path[3:]; !s.module.named[address].repeats() {
+			return planned.at(rest)
+		} else if len(rest) > 0 {
+			return planned.at(rest[1:])
+		}
+		return planned.whole()
+	}
+	return t
+}
+
+// reaches returns a previewed variable, or a read of a state, that a call depends on or holds. It is "" if there is none.
+func (s *scope) reaches(call *block) string {
+	return cmp.Or(s.dependsOn(call.refs()...), s.readIn(call))
+}
+
+func (s *scope) readIn(call *block) string {
+	for _, address := range sortedKeys(s.states) {
+		if strings.HasPrefix(address, s.prefix+call.address()+".") {
+			return address
+		}
+	}
+	return ""
 }
 
 // declared returns the taint of a variable, a local, an output or a resource of any mode.
@@ -143,7 +169,7 @@ func hasConditions(b *block) bool {
 
 // callTaint returns the taint of a part of the value of a module block.
 func (s *scope) callTaint(call *block, path hcl.Traversal) *taint {
-	variable := s.dependsOn(call.refs()...)
+	variable := s.reaches(call)
 	if variable == "" && s.parent == nil {
 		return nil // spares loading it; further down, a depends_on from above may still reach it
 	}
@@ -269,6 +295,10 @@ func (s *scope) searchBehind(address string, seen map[visit]bool) string {
 		return s.parent.search(s.call.refsOf(name, "for_each"), seen)
 	case kind == "local" && s.module.locals[name] != nil:
 		return s.search(s.module.locals[name].refs, seen)
+	case s.states[s.prefix+address] != nil:
+		return s.prefix + address
+	case kind == "module" && s.module.named[address] != nil && s.readIn(s.module.named[address]) != "":
+		return s.readIn(s.module.named[address])
 	case s.module.named[address] != nil:
 		return s.search(s.module.named[address].refs(), seen)
 	}

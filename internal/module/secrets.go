@@ -29,6 +29,8 @@ type FlowOptions struct {
 	BeforeInit bool
 	// PlanTime, if set, is what plantimestamp() gives, and is followed as if it were a secret.
 	PlanTime string
+	// States has, by the address of a terraform_remote_state, its outputs with the secret ones marked.
+	States map[string]cty.Value
 }
 
 // FlowOf follows the marked parts of inputs through m and the modules that it calls, as the engine
@@ -143,6 +145,10 @@ func (in *frame) resource(b *block) {
 		in.body(b, place, names)
 	}
 	switch {
+	case b.readsState(): // a password in its settings is no part of its outputs
+		if outputs, ok := in.flow.States[in.prefix+b.address()]; ok {
+			place.Member("outputs").Take(outputs)
+		}
 	case b.kind != "resource" && hasSecretArgument(place), place.Members["dynamic"].HasSecret(): // the last is JSON, whose blocks are not told apart
 		place.Raise(secret.Secret)
 	case b.labels[0] == "terraform_data" && place.Members["input"] != nil:
@@ -264,7 +270,7 @@ func (in *frame) child(call *block, address string) *Module {
 	}
 	dir, found := in.localDir(in.text(call.attr("source")))
 	if !found {
-		dir, found = in.flow.installed[strings.ReplaceAll(strings.TrimPrefix(address, "module."), ".module.", ".")]
+		dir, found = in.flow.installed[callKey(address)]
 	}
 	for outer := in; found && outer != nil; outer = outer.parent {
 		found = realPath(outer.Dir) != realPath(dir) // a module that calls itself

@@ -84,6 +84,7 @@ func (in *frame) evaluate(a *attribute, expr hcl.Expression, names bound) cty.Va
 		v = v.Mark(value.Sensitive)
 	case !v.IsWhollyKnown() && in.flow.PlanTime != "" && hasPlanTime(ctx):
 		v = markUnknowns(v)
+	case v.ContainsMarked() && len(in.flow.States) > 0 && isReference(expr): // its marks are where they belong
 	case !v.IsWhollyKnown() && slices.ContainsFunc(mentions(expr), func(path hcl.Traversal) bool { return in.isSecret(path, ctx) }):
 		v = markUnknowns(v)
 	}
@@ -91,6 +92,20 @@ func (in *frame) evaluate(a *attribute, expr hcl.Expression, names bound) cty.Va
 		in.flow.derived = append(in.flow.derived, v)
 	}
 	return v
+}
+
+func isReference(expr hcl.Expression) bool {
+	_, is := expr.(*hclsyntax.ScopeTraversalExpr)
+	return is
+}
+
+// stateValue tells the secret outputs of a read from the others, so that a local can hold them all.
+func (in *frame) stateValue(name string) cty.Value {
+	outputs, ok := in.flow.States[in.prefix+stateBlock+name]
+	if b := in.named[stateBlock+name]; !ok || b == nil || b.repeats() || b.attr("defaults") != nil {
+		return cty.DynamicVal
+	}
+	return stateObject(outputs)
 }
 
 // keepParts keeps what the parts of a failing expression make of a secret, since its error may quote them.
@@ -170,6 +185,9 @@ func (in *frame) context(expr hcl.Expression, names bound) *hcl.EvalContext {
 		}
 	}
 	variables["var"], variables["local"] = in.variables, cty.ObjectVal(locals)
+	if len(in.flow.States) > 0 {
+		variables["data"] = dataVariable(expr, in.stateValue)
+	}
 	maps.Copy(variables, names)
 	ctx := (&hcl.EvalContext{Functions: funcs.Pure()}).NewChild()
 	ctx.Variables, ctx.Functions = variables, standIns(expr)
@@ -192,7 +210,7 @@ func hasPlanTime(ctx *hcl.EvalContext) bool {
 
 // isSecret reports whether what a path selects holds a secret.
 func (in *frame) isSecret(path hcl.Traversal, ctx *hcl.EvalContext) bool {
-	if v, ok := ctx.Variables[path.RootName()]; ok && v.IsKnown() {
+	if v, ok := ctx.Variables[path.RootName()]; ok && v.IsKnown() && path.RootName() != "data" {
 		for _, part := range path[1:] {
 			inner, diags := part.TraversalStep(v)
 			if diags.HasErrors() || !inner.IsKnown() && !inner.IsMarked() {

@@ -43,7 +43,7 @@ type attribute struct {
 // reference is a use of something that the module declares. Iterators are not references.
 type reference struct {
 	path hcl.Traversal
-	// head spans the first two names of path in the file, such as var.x.
+	// head spans the first two names of path in the file, such as var.x, or the three of a remote state.
 	head hcl.Range
 	// noLocals is set where an iterator named "local" hides the module's locals.
 	noLocals bool
@@ -142,6 +142,9 @@ func (w *referenceWalker) Enter(node hclsyntax.Node) hcl.Diagnostics {
 	case *hclsyntax.ScopeTraversalExpr:
 		if path := node.Traversal; !slices.Contains(bound, path.RootName()) {
 			head := path[:min(2, len(path))].SourceRange()
+			if stateNameOf(path) != "" {
+				head = path[:3].SourceRange()
+			}
 			w.found = append(w.found, reference{path: path, head: head, noLocals: slices.Contains(bound, "local")})
 		}
 	}

@@ -78,6 +78,7 @@ func (c *comparison) compare(ctx context.Context, changed footprint) {
 	if c.before == nil {
 		return
 	}
+	c.compareRootSettings()
 	c.compareModules()
 	c.compareFiles()
 	c.compareValues()

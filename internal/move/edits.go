@@ -140,6 +140,10 @@ func scopesOf(r rename, users []user) (map[string][]scope, map[string]user) {
 		if included[u.file] { // a parent, whose paths count from the stacks that include it
 			continue
 		}
+		if config.IsPlain(u.file) { // it is a module's file like the others
+			stacks[filepath.Dir(u.file)] = u
+			continue
+		}
 		own := scope{file: r.earlier(u.file), dir: r.earlier(filepath.Dir(u.file)), root: true}
 		for _, include := range u.includes {
 			own.includes = append(own.includes, config.Include{Name: include.Name, File: r.earlier(include.File)})

@@ -48,7 +48,9 @@ func (f footprint) reaches(o *stack.Outline, calls map[string]string) bool {
 	for _, d := range slices.Concat(o.Dependencies, o.Indirect) {
 		paths = append(paths, d.File)
 	}
-	if s, err := o.Located(); err == nil && s.Origin.Local {
+	if s, err := o.Located(); err == nil && len(s.States) > 0 {
+		return true
+	} else if err == nil && s.Origin.Local {
 		paths = append(paths, s.Origin.Root, s.Spec.ModuleSource())
 	}
 	return slices.ContainsFunc(paths, func(path string) bool {

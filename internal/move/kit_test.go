@@ -40,7 +40,7 @@ func (b bench) tree() *tree.Tree {
 	p, err := project.Load(b.root)
 	b.must(err)
 	settings := api.Settings{Engine: b.engine, Env: testkit.Env(), NoProviderCache: true}
-	return tree.New(p, stack.NewLocator(stack.Scope{Settings: settings, Root: b.root, Dir: b.root, Args: []string{"init"}, Many: true}, stack.NewTools(0)))
+	return tree.New(stack.NewLocator(p, stack.Scope{Settings: settings, Root: b.root, Dir: b.root, Args: []string{"init"}, Many: true}, stack.NewTools(0)))
 }
 
 func (b bench) prepare(from, to string) (*Move, error) {

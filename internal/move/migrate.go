@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
-	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/orphan"
 	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/tree"
@@ -22,11 +20,11 @@ func PrepareMigration(ctx context.Context, t *tree.Tree, from, to string, force 
 func (m *Move) planMigration(ctx context.Context, from, to string, force bool) (err error) {
 	m.rename.done, m.worlds.before = true, newWorld(nil, m.r, unchanged)
 	m.worlds.after = m.worlds.before
-	p := &pair{oldDir: from, newDir: to, keep: fsys.Exists(m.stackFile(from)) && from != to}
-	if !fsys.Exists(m.stackFile(to)) {
+	p := &pair{oldDir: from, newDir: to, keep: m.r.Loader.IsFile(m.t.FileIn(from)) && from != to}
+	if !m.r.Loader.IsFile(m.t.FileIn(to)) {
 		return fmt.Errorf("there is no stack in %s", m.New)
 	}
-	if p.to, p.located, err = m.worlds.before.store(ctx, m.stackFile(to)); err != nil {
+	if p.to, p.located, err = m.worlds.before.store(ctx, m.t.FileIn(to)); err != nil {
 		return inStack(m.New, err)
 	}
 	if p.from, err = m.source(ctx, p); err != nil {
@@ -61,18 +59,11 @@ func (m *Move) checkOthers(ctx context.Context, p *pair) error {
 	return errors.Join(err, m.checkUnshared(others))
 }
 
-func (m *Move) stackFile(dir string) string {
-	if m.r.StackFile != "" {
-		return filepath.Join(dir, filepath.Base(m.r.StackFile))
-	}
-	return m.r.Loader.FileIn(dir)
-}
-
 // source returns the store from which a migration takes.
 func (m *Move) source(ctx context.Context, p *pair) (*state.Detached, error) {
 	switch {
 	case p.keep:
-		from, _, err := m.worlds.before.store(ctx, m.stackFile(p.oldDir))
+		from, _, err := m.worlds.before.store(ctx, m.t.FileIn(p.oldDir))
 		return from, err
 	case p.oldDir == p.newDir:
 		return m.leftBehind(ctx, p)

@@ -50,7 +50,7 @@ type Move struct {
 
 // prepare returns the move that plan works out. words are its command, less the two folders.
 func prepare(t *tree.Tree, words []string, from, to string, plan func(*Move) error) (*Move, error) {
-	m := &Move{t: t, r: job.NewRunner(t.Locator, job.UsualCopies), Old: t.Locator.Name(from), New: t.Locator.Name(to), top: t.Project.Root}
+	m := &Move{t: t, r: job.NewRunner(t, job.UsualCopies), Old: t.Locator.Name(from), New: t.Locator.Name(to), top: t.Project.Root}
 	if top, ok := git.Root(m.r.Dir); ok {
 		m.top = top
 	}
@@ -108,13 +108,16 @@ func (m *Move) planMove(ctx context.Context, from, to string) error {
 	if err := m.planEdits(ctx, entries); err != nil {
 		return err
 	}
-	if m.worlds.after, err = m.worldAfter(); err != nil {
+	notes := m.Notes
+	comparisons, err := m.compareAll(ctx, entries)
+	if err == nil && m.redirectReads(comparisons) {
+		m.Notes, m.Problems = notes, nil
+		comparisons, err = m.compareAll(ctx, entries)
+	}
+	if err != nil {
 		return err
 	}
-	comparisons := m.compareAll(ctx, entries)
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
+	m.checkReads(comparisons)
 	if err := m.planTransfers(ctx, comparisons); err != nil {
 		return err
 	}
@@ -137,6 +140,8 @@ func (m *Move) checkFolders(from, to string, entries []*tree.Entry) error {
 		switch name := m.r.Name(path); {
 		case !fsys.Inside(m.r.Root, path) || path == m.r.Root:
 			return fmt.Errorf("%s is not below the root of the tree, %s", name, m.r.Root)
+		case m.t.Project.FolderOf(path) != path:
+			return fmt.Errorf("%s is one of several stacks in its folder: move the folder, or its state with `terrace backend migrate`", name)
 		case slices.Contains(strings.Split(filepath.ToSlash(path), "/"), config.GeneratedDir):
 			return fmt.Errorf("%s is generated: change its path in %s, and take its state along with `terrace backend migrate`", name, config.BlueprintFile)
 		case slices.ContainsFunc(strings.Split(fsys.Rel(m.r.Root, path), "/"), notWrittenByHand.MatchString):
@@ -189,6 +194,9 @@ func (m *Move) planEdits(ctx context.Context, entries []*tree.Entry) (err error)
 	}
 	users := tree.Map(entries, func(e *tree.Entry) user {
 		u := user{file: e.File}
+		if config.IsPlain(e.File) {
+			return user{file: filepath.Join(m.t.Project.FolderOf(e.Dir), filepath.Base(e.File))}
+		}
 		if e.Header != nil {
 			u.includes = e.Header.Includes
 		}
@@ -206,12 +214,21 @@ func (m *Move) planEdits(ctx context.Context, entries []*tree.Entry) (err error)
 		}
 		return u
 	})
-	m.Edits, err = findEdits(m.rename, m.top, users)
+	if m.Edits, err = findEdits(m.rename, m.top, users); err == nil {
+		err = m.renameRoots()
+	}
 	m.intent.Edits = m.Edits
 	return err
 }
 
-func (m *Move) compareAll(ctx context.Context, entries []*tree.Entry) []*comparison {
+// compareAll makes the world after the move from the edits so far.
+func (m *Move) compareAll(ctx context.Context, entries []*tree.Entry) (_ []*comparison, err error) {
+	if m.worlds.after != nil {
+		m.worlds.after.Close()
+	}
+	if m.worlds.after, err = m.worldAfter(); err != nil {
+		return nil, err
+	}
 	comparisons := make([]*comparison, len(entries))
 	for i, e := range entries {
 		comparisons[i] = &comparison{Move: m, file: m.rename.earlier(e.File)}
@@ -219,7 +236,7 @@ func (m *Move) compareAll(ctx context.Context, entries []*tree.Entry) []*compari
 	changed := m.footprint()
 	tree.Each(comparisons, func(c *comparison) { c.compare(ctx, changed) })
 	if ctx.Err() != nil {
-		return nil
+		return nil, context.Cause(ctx)
 	}
 	var unchecked []string
 	for _, c := range comparisons {
@@ -231,7 +248,7 @@ func (m *Move) compareAll(ctx context.Context, entries []*tree.Entry) []*compari
 	if len(unchecked) > 0 {
 		m.Notes = append(m.Notes, "broken before and after, so computed paths are not checked: "+strings.Join(unchecked, ", "))
 	}
-	return comparisons
+	return comparisons, nil
 }
 
 // inStack adds to an error which stack it is about.

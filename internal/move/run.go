@@ -165,13 +165,16 @@ func (m *Move) workingCopy(p *pair, old bool) *workdir.Spec {
 	if old {
 		spec.StackDir, spec.DownloadDir = p.oldDir, m.rename.back(spec.DownloadDir)
 	}
+	if spec.Variant != "" {
+		spec.StackDir = filepath.Dir(spec.StackDir)
+	}
 	return &spec
 }
 
 // carryWorkspaces keeps each stack's choice of workspace, wherever its working copy lies now.
 func (m *Move) carryWorkspaces(context.Context) error {
 	for _, p := range m.pairs {
-		if name := p.from.Workspace; name != state.Default && name != m.r.Environment()["TF_WORKSPACE"] && m.rename.from != "" {
+		if name := p.from.Workspace; name != state.Default && name != m.r.Environment()["TF_WORKSPACE"] && m.rename.from != "" && !p.located.Spec.Plain {
 			if err := m.workingCopy(p, false).Select(name, m.r.Environment()); err != nil {
 				return err
 			}

@@ -213,7 +213,7 @@ func TestAnEncryptedStateStaysEncrypted(t *testing.T) {
 		testkit.Write(t, b.path("module/main.tf"), code+`resource "terraform_data" "it" { input = "in-clear" }`)
 		testkit.Write(t, b.path("old/terragrunt.hcl"), b.read("old/terragrunt.hcl")+`inputs = { phrase = "correct horse battery staple" }`)
 		run := func(dir string, args ...string) (changes bool) {
-			r := job.NewRunner(b.tree().Locator, job.UsualCopies)
+			r := job.NewRunner(b.tree(), job.UsualCopies)
 			h, err := r.Loader.Load(t.Context(), b.path(dir+"/terragrunt.hcl"))
 			b.must(err)
 			located, err := r.LocateEarly(t.Context(), h)

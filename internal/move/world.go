@@ -31,8 +31,8 @@ type world struct {
 func newWorld(s *shadow.Shadow, r *job.Runner, onDisk func(string) string) *world {
 	return &world{
 		Shadow: s, real: r, onDisk: onDisk,
-		online:  stack.NewLocator(s.Scope(r.Scope, config.AllEffects), r.Tools),
-		offline: stack.NewLocator(s.Scope(r.Scope, config.NoEffects), r.Tools),
+		online:  s.Locator(r.Locator, config.AllEffects),
+		offline: s.Locator(r.Locator, config.NoEffects),
 	}
 }
 

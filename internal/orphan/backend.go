@@ -34,6 +34,9 @@ func backendOf(m *memory, outline *stack.Outline) backendCode {
 			place = g.Range
 		}
 	}
+	if outline.Plain != nil && (outline.RemoteState != nil || len(outline.Plain.BackendConfig) > 0) {
+		return backendCode{varies: outline.RemoteState != nil} // those settings come from the bare engine's last init
+	}
 	if outline.RemoteState != nil {
 		place = outline.RemoteState.Range
 	}

@@ -9,10 +9,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/git"
+	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/value"
+	"github.com/terrace-iac/terrace/internal/workdir"
 )
 
 // The bounds of the search in git. Commits count along first parents.
@@ -125,13 +128,24 @@ func (f *finder) removed(ctx context.Context, dir string) []*suspect {
 	for _, name := range f.stackFiles() {
 		options = append(options, "*"+name)
 	}
+	if f.plain {
+		options = append(options, "*.tf", "*.tofu", "*.tf.json", "*.tofu.json")
+	}
+	isGone := func(file string) bool {
+		folder := filepath.Dir(file)
+		if config.IsPlain(file) {
+			return !workdir.HasModule(folder) && !f.hasStack(folder)
+		}
+		return slices.Contains(f.stackFiles(), filepath.Base(file)) && !f.hasStack(folder)
+	}
 	files := f.history.scan(ctx, f.memory, f.history.changes, options...)
 	var suspects []*suspect
 	seen, versions := map[string]bool{}, 0
 	for _, c := range f.history.changes {
 		count := len(suspects)
-		for _, file := range files[c] {
-			if folder := filepath.Dir(file); !seen[folder] && slices.Contains(f.stackFiles(), filepath.Base(file)) && fsys.Inside(dir, folder) && !f.hasStack(folder) {
+		isStackFile := func(file string) bool { return !config.IsPlain(file) }
+		for _, file := range slices.Concat(lists.Filter(files[c], isStackFile), lists.Filter(files[c], config.IsPlain)) {
+			if folder := filepath.Dir(file); !seen[folder] && fsys.Inside(dir, folder) && isGone(file) {
 				seen[folder], suspects = true, append(suspects, &suspect{file: file, change: c})
 			}
 		}
@@ -164,7 +178,7 @@ func (f *finder) redirected(ctx context.Context) []*suspect {
 	}
 	changes := f.history.changes[:min(len(f.history.changes), backendDepth+1)]
 	pattern := `(^|[^[:alnum:]_])(` + strings.Join(slices.Sorted(maps.Keys(names)), "|") + `)"?[[:space:]]*[=:"]`
-	files := f.history.scan(ctx, f.memory, changes, "--diff-filter=M", "-G"+pattern, "--", "*.hcl", "*.json", "*.yaml", "*.yml", "*.tf", "*.tofu", "*.tfvars")
+	files := f.history.scan(ctx, f.memory, changes, "--diff-filter=M", "-G"+pattern, "--", "*.hcl", "*.json", "*.yaml", "*.yml", "*.tf", "*.tofu", "*.tfvars", "*.tfbackend")
 	if len(files) == 0 {
 		return nil
 	}
@@ -191,7 +205,7 @@ func (f *finder) redirected(ctx context.Context) []*suspect {
 func (f *finder) readers() map[string][]*stack.Outline {
 	readers := map[string][]*stack.Outline{}
 	for _, outline := range f.present {
-		paths := append(slices.Clip(outline.Reads.Files), outline.Dir)
+		paths := append(slices.Clip(outline.Reads.Files), outline.Folder())
 		if s, err := outline.Located(); err == nil && s.Origin.Local && s.RemoteState == nil {
 			paths = append(paths, s.Spec.ModuleSource())
 		}

@@ -59,6 +59,10 @@ func (f *finder) stackFiles() []string {
 }
 
 func (f *finder) hasStack(dir string) bool {
+	return f.hasStackFile(dir) || f.t.Project.RootFile(dir) != "" && f.plain
+}
+
+func (f *finder) hasStackFile(dir string) bool {
 	return slices.ContainsFunc(f.stackFiles(), func(name string) bool { return fsys.Exists(filepath.Join(dir, name)) })
 }
 

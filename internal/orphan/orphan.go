@@ -57,6 +57,14 @@ func (o Orphan) Message() string {
 	}
 }
 
+// HowToDestroy is a sentence to follow the message, if git has the stack's code.
+func (o Orphan) HowToDestroy() string {
+	if o.commit == "" || o.finish != nil || o.Now.Known() {
+		return ""
+	}
+	return " `terrace run-all plan --changed " + o.commit[:min(len(o.commit), 12)] + " --filter-allow-destroy` plans their destruction."
+}
+
 func (o Orphan) restore() string {
 	if o.commit == "" {
 		return ""
@@ -113,6 +121,8 @@ type finder struct {
 	all     []*stack.Outline
 	// copiesCount makes an orphan of the copy that a migration has left behind.
 	copiesCount bool
+	// plain is set if the tree may have plain roots.
+	plain bool
 }
 
 // A suspect is a state that a stack once had.
@@ -134,7 +144,7 @@ func (s *suspect) dir() string { return filepath.Dir(s.file) }
 
 func newFinder(t *tree.Tree) (*finder, error) {
 	m, err := recall(t)
-	return &finder{t: t, l: t.Locator, memory: m, present: map[string]*stack.Outline{}}, err
+	return &finder{t: t, l: t.Locator, memory: m, present: map[string]*stack.Outline{}, plain: t.MayHavePlainRoots()}, err
 }
 
 func (f *finder) find(ctx context.Context, stacks []*config.Header, removedToo bool) []Orphan {
@@ -144,8 +154,7 @@ func (f *finder) find(ctx context.Context, stacks []*config.Header, removedToo b
 		}
 	}
 	passed := func(s *suspect) bool { return (s.outline == nil && !removedToo) || f.cleared(ctx, s) }
-	suspects := slices.DeleteFunc(f.fromHistory(ctx, removedToo), passed)
-	f.evaluate(ctx, suspects)
+	suspects := f.evaluate(ctx, slices.DeleteFunc(f.fromHistory(ctx, removedToo), passed))
 	suspects = append(suspects, slices.DeleteFunc(f.fromJournal(), passed)...)
 
 	// The first word on a location counts, and the newest comes first.

@@ -96,7 +96,7 @@ func (r *repo) tree(offline bool) *tree.Tree {
 	if offline {
 		scope.Effects = config.NoEffects
 	}
-	return tree.New(p, stack.NewLocator(scope, stack.NewTools(0)))
+	return tree.New(stack.NewLocator(p, scope, stack.NewTools(0)))
 }
 
 // want checks the orphans, each as "PATH STATE RESOURCES".

@@ -5,20 +5,26 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
-	"github.com/terrace-iac/terrace/internal/git"
+	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/tree"
 	"github.com/terrace-iac/terrace/internal/tree/shadow"
+	"github.com/terrace-iac/terrace/internal/value"
 )
 
 // evaluate finds the stores that suspects had before their changes.
-func (f *finder) evaluate(ctx context.Context, suspects []*suspect) {
+// It returns the suspects with a plain root's folder replaced by the stacks that it had.
+func (f *finder) evaluate(ctx context.Context, suspects []*suspect) []*suspect {
+	var (
+		mu    sync.Mutex
+		split = map[*suspect][]*suspect{}
+	)
 	byCommit := map[string][]*suspect{}
 	var commits []string
 	for _, s := range suspects {
@@ -35,15 +41,48 @@ func (f *finder) evaluate(ctx context.Context, suspects []*suspect) {
 		defer past.Close()
 		v := f.newVersion(past)
 		tree.Each(byCommit[commit], func(s *suspect) {
-			found, err := v.storeOf(ctx, s.file)
-			if s.untraceable = found == nil && err == nil && ctx.Err() == nil; found == nil {
-				return
+			stacks := v.stacksOf(s)
+			for _, s := range stacks {
+				v.trace(ctx, s)
 			}
-			if s.location = found.Location(found.Workspace); !f.l.NamesCommand(found) {
-				s.store = found
-			}
+			mu.Lock()
+			defer mu.Unlock()
+			split[s] = stacks
 		})
 	})
+	var all []*suspect
+	for _, s := range suspects {
+		if stacks, evaluated := split[s]; evaluated {
+			all = append(all, stacks...)
+		} else {
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+// stacksOf returns a suspect for each environment that a removed folder had.
+func (v version) stacksOf(s *suspect) []*suspect {
+	p := v.offline.Project
+	dirs := p.RootDirs(v.Path(s.dir()))
+	if s.outline != nil || !config.IsPlain(s.file) || dirs[0] == v.Path(s.dir()) {
+		return []*suspect{s}
+	}
+	return lists.Map(dirs, func(dir string) *suspect {
+		one := *s
+		one.file, one.id = filepath.Join(v.Real(dir), filepath.Base(s.file)), value.Digest(s.id, filepath.Base(dir))[:idLength]
+		return &one
+	})
+}
+
+func (v version) trace(ctx context.Context, s *suspect) {
+	found, err := v.storeOf(ctx, s.file)
+	if s.untraceable = found == nil && err == nil && ctx.Err() == nil; found == nil {
+		return
+	}
+	if s.location = found.Location(found.Workspace); !v.real.NamesCommand(found) {
+		s.store = found
+	}
 }
 
 // A version is the tree at an old commit. None of its code runs a command.
@@ -57,8 +96,8 @@ type version struct {
 func (f *finder) newVersion(past *shadow.Shadow) version {
 	v := version{
 		Shadow: past, real: f.l,
-		offline: stack.NewLocator(past.Scope(f.l.Scope, config.NoEffects), f.l.Tools),
-		online:  stack.NewLocator(past.Scope(f.l.Scope, config.CloudEffects), f.l.Tools),
+		offline: past.Locator(f.l, config.NoEffects),
+		online:  past.Locator(f.l, config.CloudEffects),
 	}
 	v.online.Loader.Env = func(ctx context.Context, dir string) (process.Env, error) {
 		return f.l.StackEnv(ctx, stack.NearestFolder(past.Real(dir)))
@@ -102,23 +141,16 @@ func resolve(ctx context.Context, r *stack.Locator, file string) (*config.Config
 
 // shadowAt returns the tree at a commit, as far as some stacks can be expected to read it.
 func (f *finder) shadowAt(ctx context.Context, commit string, suspects []*suspect) (*shadow.Shadow, error) {
-	h := f.history
-	differences, err := h.Since(ctx, commit)
-	if err != nil {
-		return nil, err
-	}
 	onTheWay := map[string]bool{}
 	for _, s := range suspects {
 		for dir := s.dir(); !onTheWay[dir]; dir = filepath.Dir(dir) {
 			onTheWay[dir] = true
 		}
 	}
-	differences = slices.DeleteFunc(differences, func(d git.Difference) bool {
-		dir := filepath.Dir(filepath.Join(h.Dir, d.Name))
-		isData := slices.Contains([]string{".hcl", ".json", ".yaml", ".yml", ".tf", ".tofu", ".tfvars", ".tfbackend", ".txt", ".tpl", ".tftpl"}, filepath.Ext(d.Name))
-		return strings.Contains(d.Name, ".tfstate") || (!onTheWay[dir] && (!isData || f.hasStack(dir)))
-	})
-	return shadow.Restored(ctx, h.Repo, differences)
+	return shadow.At(ctx, f.history.Repo, commit, shadow.Part{Keep: func(file string) bool {
+		isData := slices.Contains([]string{".hcl", ".json", ".yaml", ".yml", ".tf", ".tofu", ".tfvars", ".tfbackend", ".txt", ".tpl", ".tftpl"}, filepath.Ext(file))
+		return onTheWay[filepath.Dir(file)] || (isData && !f.hasStackFile(filepath.Dir(file)))
+	}})
 }
 
 // Past is what git and the journal know of stacks that are gone.
@@ -136,9 +168,7 @@ func Recall(ctx context.Context, t *tree.Tree, dir string) (Past, error) {
 	f, err := newFinder(t)
 	past := Past{Stores: map[string]*state.Detached{}, Written: map[string][]state.Location{}}
 	if f.history = openHistory(ctx, f.l); f.history != nil {
-		suspects := f.removed(ctx, dir)
-		f.evaluate(ctx, suspects)
-		for _, s := range suspects {
+		for _, s := range f.evaluate(ctx, f.removed(ctx, dir)) {
 			if past.Known = true; s.store != nil {
 				past.Stores[s.dir()] = s.store
 			}

@@ -20,7 +20,7 @@ func Survey(ctx context.Context, t *tree.Tree, top string) (Tree, error) {
 		return Tree{}, err
 	}
 	entries := tree.Stacks(found)
-	t.Load(ctx, entries)
+	t.Link(ctx, entries)
 	entries = slices.DeleteFunc(entries, func(e *tree.Entry) bool { return e.Parent })
 	for _, e := range entries {
 		if e.Err != nil {

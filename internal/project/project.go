@@ -42,6 +42,8 @@ type Project struct {
 
 type settings struct {
 	Version      *int              `hcl:"format_version,optional"`
+	Roots        []string          `hcl:"roots,optional"`
+	RootSettings []RootSettings    `hcl:"root,block"`
 	Environments []Environment     `hcl:"environment,block"`
 	Owners       map[string]string `hcl:"owners,optional"`
 	Policy       *Policy           `hcl:"policy,block"`
@@ -52,7 +54,7 @@ type settings struct {
 // Environment is a group of stacks that is deployed together.
 type Environment struct {
 	Name      string    `hcl:"name,label"`
-	Paths     []string  `hcl:"paths"`
+	Paths     []string  `hcl:"paths,optional"`
 	After     []string  `hcl:"after,optional"`
 	Protected bool      `hcl:"protected,optional"`
 	Range     hcl.Range `hcl:",def_range"`
@@ -96,6 +98,14 @@ func Load(dir string) (*Project, error) {
 func (p *Project) holding(dir string) (*Project, error) {
 	root := FindRoot(dir)
 	return p.behind.Get(root, func() (*Project, error) { return loadRoot(root) })
+}
+
+// At returns the project with this root. One whose file is broken has no settings.
+func At(root string) *Project {
+	if p, err := loadRoot(root); err == nil {
+		return p
+	}
+	return &Project{Root: root, behind: &memo.Map[string, *Project]{}}
 }
 
 func loadRoot(root string) (*Project, error) {
@@ -144,6 +154,9 @@ func (p *Project) validate(file string) error {
 	}
 	order := graph.New[string]()
 	for _, e := range p.Environments {
+		if e.Paths == nil && !slices.ContainsFunc(p.RootSettings, func(r RootSettings) bool { return slices.Contains(r.Environments, e.Name) }) {
+			return diag.At(e.Range, "Missing required argument", `The argument "paths" is required, unless a root block lists the environment.`)
+		}
 		for _, pattern := range e.Paths {
 			if !isPattern(pattern) {
 				return diag.At(e.Range, "Invalid path", patternAdvice(pattern))
@@ -159,7 +172,7 @@ func (p *Project) validate(file string) error {
 	if _, err := order.Layers(); err != nil {
 		return diag.At(hcl.Range{Filename: file}, "The environments come after one another", err.Error())
 	}
-	return nil
+	return p.validateRoots(file, names)
 }
 
 // isPattern refuses what would silently match nothing or everything, and so protect the wrong stacks.
@@ -198,6 +211,14 @@ func (p *Project) Environment(dir string) Environment {
 }
 
 func (p *Project) environmentByName(dir string) Environment {
+	if folder, name := p.splitRoot(dir); name != "" {
+		e := Environment{Name: name}
+		if i := slices.IndexFunc(p.Environments, func(e Environment) bool { return e.Name == name }); i >= 0 {
+			e = p.Environments[i]
+		}
+		e.Protected = e.Protected || p.environmentByName(folder).Protected
+		return e
+	}
 	name := p.Path(dir)
 	for _, e := range p.Environments {
 		if slices.ContainsFunc(e.Paths, func(pattern string) bool { return matches(pattern, name) }) {

@@ -16,6 +16,9 @@ func (r *Run) applyCommand(ctx context.Context) (outcomes Outcomes, err error) {
 	switch {
 	case r.Request.OutDir != "":
 		outcomes, reviews, err = r.applyBundle(ctx)
+	case r.Request.Confirm == nil && len(r.removals) > 0: // nothing is destroyed without a plan of all
+		r.Request.Confirm = func(context.Context, *api.Result) error { return nil }
+		outcomes, err = r.applyConfirmed(ctx)
 	case r.Request.Confirm != nil && !r.namesSavedPlans():
 		outcomes, err = r.applyConfirmed(ctx)
 	default:
@@ -39,15 +42,21 @@ func (r *Run) applyConfirmed(ctx context.Context) (Outcomes, error) {
 	}
 	planned, reviews, err := r.planForApply(ctx)
 	if err == nil {
+		err = r.planRemovals(ctx)
+	}
+	if r.suggestMoves(ctx, planned); err == nil {
 		err = r.guardPlanned(planned, reviews, nil)
 	}
-	if err != nil || !planned.has(func(n *Node, o Outcome) bool {
+	if err == nil {
+		err = r.guardRemovals(ctx)
+	}
+	if err != nil || len(r.removals) == 0 && !planned.has(func(n *Node, o Outcome) bool {
 		return o.Status.Pending() || (o.Status != api.Skipped && o.Reason != nothingToDestroy && n.outline != nil && n.outline.HasHooks(r.Args.Command()))
 	}) {
 		return planned, err
 	}
 	planned = r.withSteps(ctx, planned)
-	if err := r.Request.Confirm(ctx, r.log.result(r.results(r.Stacks.Selected, r.Stacks.left.with(planned)))); err != nil {
+	if err := r.Request.Confirm(ctx, r.log.result(r.ending(r.Stacks.left.with(planned)).stacks)); err != nil {
 		return planned, err
 	}
 	r.Runner.ForgetStates()
@@ -62,7 +71,7 @@ func (r *Run) applyConfirmed(ctx context.Context) (Outcomes, error) {
 	if err := a.checkFresh(ctx); err != nil { // a file may have been edited while the question stood
 		return planned, err
 	}
-	return a.applyAll(ctx)
+	return r.applyAround(ctx, nil, a.applyAll)
 }
 
 func (r *Run) preflightApply(ctx context.Context) error {

@@ -29,6 +29,9 @@ func (r *Run) applyBundle(ctx context.Context) (Outcomes, map[*Node]review.Stack
 	if err == nil {
 		err = r.narrowToBundle(b, reviews)
 	}
+	if err == nil {
+		err = r.readRemovals(b)
+	}
 	if err == nil && r.Request.FinishDeletions {
 		err = r.narrowToHeld(ctx, reviews)
 	}
@@ -36,13 +39,13 @@ func (r *Run) applyBundle(ctx context.Context) (Outcomes, map[*Node]review.Stack
 		return nil, nil, err
 	}
 	a := newReviewedApply(ctx, r, reviews, b)
-	for _, check := range []func(context.Context) error{a.checkStages, a.checkFresh, a.guard} {
+	for _, check := range []func(context.Context) error{a.checkStages, a.checkFresh, a.guard, r.guardRemovals} {
 		if err := check(ctx); err != nil {
 			return nil, nil, err
 		}
 	}
 	a.appliedAbove = a.findAppliedAbove(ctx)
-	outcomes, err := a.applyAll(ctx)
+	outcomes, err := r.applyAround(ctx, b, a.applyAll)
 	return outcomes, reviews, err
 }
 
@@ -85,11 +88,11 @@ func (r *Run) readReview(b *bundle.Bundle, e *bundle.Entry) (review.Stack, error
 // narrowToBundle leaves out the stacks that were not planned, and goes downstream first if the bundle destroys.
 func (r *Run) narrowToBundle(b *bundle.Bundle, reviews map[*Node]review.Stack) error {
 	if chosen := r.Request.Select; len(reviews) == 0 && len(r.Stacks.Selected) > 0 && len(b.Entries()) > 0 &&
-		chosen.Narrows() && chosen.Changed == "" && chosen.Shards == 0 {
+		!r.Tree.Lenient && chosen.Narrows() && chosen.Changed == "" && chosen.Shards == 0 {
 		return api.Stopf("the bundle has a plan for none of the selected stacks")
 	}
 	for _, e := range b.Entries() {
-		if dir := filepath.Join(r.Tree.Project.Root, e.Path); e.Status.Pending() && fsys.Inside(r.Request.Dir, dir) && !fsys.IsDir(dir) {
+		if dir := filepath.Join(r.Tree.Project.Root, e.Path); e.Status.Pending() && e.Removed == "" && fsys.Inside(r.Request.Dir, dir) && !fsys.IsDir(r.Tree.Project.FolderOf(dir)) {
 			return api.Stopf("the bundle is stale: it has a plan for %s, which is gone. Plan again", r.Runner.Name(dir))
 		}
 	}

@@ -47,7 +47,7 @@ func (p *planner) explain(n *Node, sp *stackPlan) (reason string, causes []strin
 	switch {
 	case sp.status == api.Unchanged:
 		// What it looks up of an upstream is no output, so the plan has seen that as it is today.
-		if causes = p.offers.pendingAbove(n); !sp.plan.ReadsOutside || len(causes) == 0 {
+		if causes = p.offers.pendingAbove(n); (!sp.plan.LooksUp && !sp.readsAstray) || len(causes) == 0 {
 			return "", nil
 		}
 		return "unless its data sources see the changes in " + strings.Join(causes, ", "), causes

@@ -101,7 +101,7 @@ func (all *earlyPlans) plan(ctx context.Context, n *Node, e *earlyPlan) {
 		return
 	}
 	// No upstream has had its say yet, so a lookup that fails is left to the stack's turn.
-	if sp, err := p.planResolved(ctx, n, c, job.Options{Emit: e.hold}, func() bool { return false }); err == nil && ctx.Err() == nil {
+	if sp, err := p.planResolved(ctx, n, c, job.Options{Emit: e.hold}, func() bool { return false }, false); err == nil && ctx.Err() == nil {
 		e.plan = sp
 	}
 }
@@ -123,13 +123,15 @@ func (e *earlyPlan) hold(event api.Event) {
 }
 
 // take returns the early plan of a stack if it is the plan of c. Otherwise it ends it.
-func (all *earlyPlans) take(t *Turn, c *config.Config) *stackPlan {
+func (all *earlyPlans) take(ctx context.Context, t *Turn, c *config.Config) *stackPlan {
 	e := all.plans[t.Node]
 	if e == nil {
 		return nil
 	}
+	s, _ := t.early() // each candidate has been located
+	findsToday := all.planner.findsToday(ctx, t.Node, s.States)
 	e.mu.Lock()
-	usable := e.config != nil && e.config.Same(c) && len(c.Mocked) == 0
+	usable := e.config != nil && e.config.Same(c) && len(c.Mocked) == 0 && findsToday
 	if !usable {
 		e.cancel()
 	}
@@ -139,7 +141,7 @@ func (all *earlyPlans) take(t *Turn, c *config.Config) *stackPlan {
 		t.run.log.emit(api.Event{Kind: api.StackStep, Stack: t.Name, Text: "plan"})
 	}
 	<-e.done
-	if !usable || e.plan == nil {
+	if !usable || e.plan == nil || !all.planner.findsToday(ctx, t.Node, e.plan.job.Reads) {
 		return nil
 	}
 	for _, event := range e.events {

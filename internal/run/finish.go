@@ -22,7 +22,7 @@ type ending struct {
 }
 
 func (r *Run) ending(outcomes Outcomes) ending {
-	end := ending{stacks: r.results(r.Stacks.Selected, outcomes), detailed: r.Args.Has("detailed-exitcode")}
+	end := ending{stacks: append(r.results(r.Stacks.Selected, outcomes), r.removedResults()...), detailed: r.Args.Has("detailed-exitcode")}
 	for _, o := range outcomes {
 		end.detailed, end.exitCode = end.detailed || o.detailed, max(end.exitCode, o.exitCode)
 	}
@@ -49,7 +49,7 @@ func (r *Run) results(nodes []*Node, outcomes Outcomes) (results []api.StackResu
 func (p *reporter) result(stacks []api.StackResult) *api.Result {
 	return &api.Result{
 		Command: p.args.Command(), Started: p.started, Ended: time.Now(),
-		Stacks: append([]api.StackResult{}, stacks...), Warnings: p.warningsOf(""),
+		Stacks: append([]api.StackResult{}, stacks...), Warnings: p.warningsOf(""), Orphans: p.orphans,
 	}
 }
 

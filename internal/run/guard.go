@@ -117,6 +117,10 @@ func (r *Run) guardDownstreams(ctx context.Context, doomed []*Node) error {
 			standing = append(standing, r.standing(ctx, e)...)
 		}
 	}
+	return standingError(standing)
+}
+
+func standingError(standing []string) error {
 	if len(standing) == 0 {
 		return nil
 	}

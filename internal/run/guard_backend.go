@@ -33,7 +33,7 @@ func (r *Run) guardBackends(ctx context.Context) error {
 	if len(blank) == 0 {
 		return nil
 	}
-	orphans, _ := orphan.Redirected(ctx, tree.New(r.Tree.Project, r.Runner.Locator), blank) // what it finds still counts
+	orphans, _ := orphan.Redirected(ctx, tree.New(r.Runner.Locator), blank) // what it finds still counts
 	return r.checkAll(func(n *Node) error {
 		i := slices.IndexFunc(orphans, func(o orphan.Orphan) bool { return o.Path == r.Runner.Name(n.Dir) })
 		if i < 0 {

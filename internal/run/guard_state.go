@@ -2,9 +2,10 @@ package run
 
 import (
 	"context"
+	"path/filepath"
+	"slices"
 	"sync"
 
-	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/journal"
 	"github.com/terrace-iac/terrace/internal/memo"
 	"github.com/terrace-iac/terrace/internal/review"
@@ -36,8 +37,8 @@ func newStateOwners(r *Run) *stateOwners {
 // only expected where they point now, and are judged when their hooks have run.
 func (o *stateOwners) guard(ctx context.Context) error {
 	r, refused := o.run, refusal{}
-	if r.Request.Allow.SharedState {
-		return nil
+	if err := r.guardHandovers(); err != nil || r.Request.Allow.SharedState {
+		return err
 	}
 	var hooked []*Node
 	for _, n := range r.Stacks.Active() {
@@ -112,7 +113,10 @@ func (o *stateOwners) findOthers(ctx context.Context) (map[state.Location]string
 		if active[realFile(e.File)] || e.Header == nil || e.Parent || e.Header.Exclude.Covers("apply") {
 			return state.Location{}
 		}
-		return o.locate(ctx, offline, e)
+		if outline := offline.OutlineForState(ctx, o.run.Runner.Locator, e); outline != nil && !outline.Empty() {
+			return outline.State.Location
+		}
+		return state.Location{}
 	}) {
 		if location.Known() && others[location] == "" {
 			others[location] = entries[i].Name
@@ -121,17 +125,13 @@ func (o *stateOwners) findOthers(ctx context.Context) (map[state.Location]string
 	return others, nil
 }
 
-// locate runs no command of a stack that is not selected, unless its backend settings need one.
-func (o *stateOwners) locate(ctx context.Context, offline *tree.Tree, e *tree.Entry) state.Location {
-	outline, err := offline.Locator.Outline(ctx, e.Header)
-	if err == nil && outline.HasUnknown(config.PartBackend) {
-		var h *config.Header
-		if h, err = o.run.Runner.Loader.Load(ctx, e.File); err == nil {
-			outline, err = o.run.Runner.OutlineLocally(ctx, h)
+// guardHandovers stops a run that has a stack at either end of a move of resources that broke off.
+func (r *Run) guardHandovers() error {
+	handovers, err := r.log.journal.Handovers()
+	for _, h := range handovers {
+		if slices.ContainsFunc(r.Stacks.Active(), func(n *Node) bool { return r.path(n) == h.From || r.path(n) == h.To }) {
+			return h.Unfinished(func(path string) string { return r.Runner.Name(filepath.Join(r.Runner.Root, path)) })
 		}
 	}
-	if err != nil || outline.Empty() {
-		return state.Location{}
-	}
-	return outline.State.Location
+	return err
 }

@@ -25,6 +25,8 @@ type offer struct {
 	review.Offer
 	// pending is set if the stack has anything to do, and hooked if its apply runs a hook even so.
 	pending, hooked bool
+	// first is set if it has no outputs so far, and so perhaps no state.
+	first bool
 }
 
 func (o offer) replacesOutputs() bool { return o.Values != nil || o.Unknown }
@@ -62,17 +64,20 @@ func (all *offers) of(file string) offer {
 // outputs gives an upstream's planned outputs: from this run, else from the bundle that it adds to,
 // else its current ones. It fits config.Options.Upstream.
 func (all *offers) outputs(ctx context.Context, d config.Dependency, mocked bool) (config.Outputs, error) {
-	o, stacks := all.of(d.File), all.run.Stacks
-	if !o.replacesOutputs() && all.earlier != nil && !stacks.Reverse && !stacks.runs(stacks.byFile[d.File]) {
-		var err error
-		if o, err = all.fromBundle(ctx, d); err != nil {
-			return config.Outputs{}, err
-		}
-	}
-	if o.replacesOutputs() {
-		return o.Outputs, nil
+	o, err := all.planned(ctx, d)
+	if err != nil || o.replacesOutputs() {
+		return o.Outputs, err
 	}
 	return all.run.Runner.Current(ctx, d, mocked)
+}
+
+// planned returns an upstream's offer from this run, or else from the bundle.
+func (all *offers) planned(ctx context.Context, d config.Dependency) (offer, error) {
+	o, stacks := all.of(d.File), all.run.Stacks
+	if !o.replacesOutputs() && all.earlier != nil && !stacks.Reverse && !stacks.runs(stacks.byFile[d.File]) {
+		return all.fromBundle(ctx, d)
+	}
+	return o, nil
 }
 
 // fromBundle returns the offer of an upstream that an earlier run put into the bundle, unless it has
@@ -167,7 +172,7 @@ func (r *Run) reviewedOffer(ctx context.Context, h *config.Header, reviewed revi
 }
 
 func (r *Run) plannedOffer(ctx context.Context, h *config.Header, args engine.Args, p *plan.Plan) offer {
-	o := offer{pending: !p.Empty()}
+	o := offer{pending: !p.Empty(), first: len(p.PriorOutputs) == 0}
 	o.Values, o.Changed = value.Members(cty.ObjectVal(p.Outputs)), p.ChangedOutputs
 	if !args.Partial() {
 		o.Declared = func() []string { return r.Runner.Declared(ctx, h) }

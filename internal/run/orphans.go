@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/terrace-iac/terrace/internal/api"
@@ -20,11 +21,23 @@ func (r *Run) warnOfOrphans(ctx context.Context) (wait func()) {
 		search  sync.WaitGroup
 	)
 	// A tree of its own, on the locator that has outlined the run's stacks already.
-	search.Go(func() { orphans, err = orphan.FindBeside(ctx, tree.New(r.Tree.Project, r.Runner.Locator), headers) })
+	search.Go(func() { orphans, err = orphan.FindBeside(ctx, tree.New(r.Runner.Locator), headers) })
 	return func() {
 		search.Wait()
 		for _, o := range orphans {
-			r.Say(nil, api.Warning, "%s", o.Message())
+			if slices.ContainsFunc(r.removals, func(rm *removal) bool { return rm.Stacks.runs(rm.Stacks.byName[o.Path]) }) {
+				continue
+			}
+			message := o.Message()
+			if !r.Request.Allow.Removed {
+				message += o.HowToDestroy()
+			}
+			r.Say(nil, api.Warning, "%s", message)
+			found := api.Orphan{Path: o.Path, State: r.Runner.Secrets.Mask(o.Location.Shown())}
+			if o.Resources >= 0 {
+				found.Resources = &o.Resources
+			}
+			r.log.orphans = append(r.log.orphans, found)
 		}
 		if err != nil && ctx.Err() == nil {
 			r.Say(nil, api.Warning, "The search for states without a stack is incomplete: %v", err)

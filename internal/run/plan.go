@@ -56,6 +56,10 @@ func (r *Run) planCommand(ctx context.Context) (Outcomes, error) {
 		planAll = r.planIntoBundle
 	}
 	outcomes, err := planAll(ctx, opts)
+	if err == nil {
+		err = r.planRemovals(ctx)
+	}
+	r.suggestMoves(ctx, outcomes)
 	return r.withSteps(ctx, outcomes), err
 }
 
@@ -124,6 +128,7 @@ func (p *planner) visit(ctx context.Context, t *Turn) error {
 		p.publish(t.Node, offer{Offer: review.Offer{Outputs: config.Outputs{Unknown: true}}, pending: true})
 		return err
 	}
+	p.followReads(ctx, t.Node, sp)
 	p.describe(t, sp)
 	p.publish(t.Node, p.offerOf(ctx, t.Node, sp))
 	if sp.plan != nil && sp.status != api.Deferred {

@@ -24,10 +24,14 @@ func (r *Run) planIntoBundle(ctx context.Context, opts planOptions) (Outcomes, e
 	opts.keep = func(n *Node, s review.Stack) error {
 		kept.Store(n, true)
 		s.Args = lists.Map(s.Args, r.Runner.Portable)
-		return b.Put(&bundle.Entry{
+		e := &bundle.Entry{
 			Path: r.path(n), Folder: n.Name, Environment: r.Tree.Project.Environment(n.Dir).Name,
 			Upstreams: lists.Map(r.Stacks.upstreams(n), r.path),
-		}, s)
+		}
+		if r.past != nil {
+			e.Removed = r.past.Commit
+		}
+		return b.Put(e, s)
 	}
 	outcomes, err := r.planAll(ctx, opts)
 	all := r.Stacks.left.with(outcomes)

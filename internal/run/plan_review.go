@@ -46,6 +46,9 @@ func (p *planner) reviewOf(ctx context.Context, t *Turn, sp *stackPlan) review.S
 	if s.Binding = sp.binding; sp.plan != nil && sp.status != api.Deferred {
 		s.Plan, s.File, s.LockFile, s.Made = sp.plan.Plan, sp.plan.File, sp.plan.LockFile, sp.plan.Made
 	}
+	if p.run.past != nil {
+		s.File = nil
+	}
 	if p.into != nil {
 		if p.versions.note(t.Node, s.State); s.File != nil && !s.SelfContained {
 			s.UpstreamStates = p.versions.above(ctx, t.Node)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
@@ -24,6 +26,8 @@ type stackPlan struct {
 	mocks   []config.Mock
 	// uses has the references to outputs that the status is owed to.
 	uses []config.Use
+	// readsAstray is set if it reads a state that is no upstream's.
+	readsAstray bool
 	// located is nil if the stack's module was not reached.
 	located *stack.Located
 	// plan is nil if there is none. That of a deferred stack is for information only.
@@ -48,11 +52,11 @@ func (p *planner) planStack(ctx context.Context, t *Turn) (sp *stackPlan, err er
 	if len(c.Missing) == 0 {
 		c = c.ForPreview()
 	}
-	if early := p.early.take(t, c); early != nil {
+	if early := p.early.take(ctx, t, c); early != nil {
 		return early, p.run.ClaimFor(t.Node)(ctx, early.job.State.Location)
 	}
 	err = Gated(func(ctx context.Context, t *Turn) (err error) {
-		sp, err = p.planResolved(ctx, t.Node, c, job.Options{Claim: p.run.ClaimFor(t.Node)}, belowChange)
+		sp, err = p.planResolved(ctx, t.Node, c, job.Options{Claim: p.run.ClaimFor(t.Node)}, belowChange, true)
 		if t.job = sp.job; err == nil && sp.unknown != "" && !c.HasUnknown(config.PartBackend, config.PartSource) {
 			p.planWithMocks(ctx, t, sp)
 		}
@@ -62,8 +66,9 @@ func (p *planner) planStack(ctx context.Context, t *Turn) (sp *stackPlan, err er
 }
 
 // planResolved plans a stack as it was resolved. It changes nothing that the run shares, so it can be
-// done early and thrown away. Even with an error, the result tells what its job has done.
-func (p *planner) planResolved(ctx context.Context, n *Node, c *config.Config, opts job.Options, belowChange func() bool) (sp *stackPlan, err error) {
+// done early and thrown away. Even with an error, the result tells what its job has done. Only at its
+// turn does it get the planned outputs of the states that it reads.
+func (p *planner) planResolved(ctx context.Context, n *Node, c *config.Config, opts job.Options, belowChange func() bool, atTurn bool) (sp *stackPlan, err error) {
 	args, runner := p.args(n), p.run.Runner
 	sp = &stackPlan{status: api.Deferred}
 	if unknown := c.FirstUnknown("init", "plan", args.Command()); unknown != nil {
@@ -93,9 +98,11 @@ func (p *planner) planResolved(ctx context.Context, n *Node, c *config.Config, o
 	}
 	wantJSON := p.run.Request.JSONOutDir != "" || (p.inspect && p.run.needs(n) == review.NeedsJSON)
 	bundled := p.into != nil
-	sp.plan, err = j.Plan(ctx, args, job.PlanOptions{
-		JSON: wantJSON, State: bundled, Made: bundled, Inapplicable: len(sp.mocks) > 0, MayLackFiles: belowChange,
-	})
+	how := job.PlanOptions{JSON: wantJSON, State: bundled, Made: bundled, Inapplicable: len(sp.mocks) > 0, MayLackFiles: belowChange}
+	if atTurn {
+		how.Planned = func(read stack.StateRead) (cty.Value, error) { return p.plannedState(ctx, n, read) }
+	}
+	sp.plan, err = j.Plan(ctx, args, how)
 	sp.job = j.Report
 	if err := sp.classify(err, belowChange); err != nil {
 		return sp, err
@@ -120,7 +127,7 @@ func (sp *stackPlan) classify(err error, belowChange func() bool) error {
 		sp.status, sp.reason = api.Succeeded, "its error is ignored"
 	case sp.plan.Incomplete:
 		sp.unknown, sp.uses = "a part of the plan that the engine put off", sp.plan.Preview
-	case sp.plan.File == nil:
+	case sp.plan.File == nil && !sp.plan.Certain:
 		sp.status, sp.uses = api.Previewed, sp.plan.Preview
 	case sp.plan.Empty():
 		sp.status = api.Unchanged

@@ -61,7 +61,7 @@ func (r *Run) writingPhase(ctx context.Context) Phase {
 	if !r.Args.WritesState() || len(active) == 0 {
 		return phase
 	}
-	entry := journal.Describe(ctx, r.log.id, r.log.started, r.Tree.Project.Root, r.Runner.Environment())
+	entry := journal.Describe(ctx, r.log.id, r.log.started, r.log.tree.Project.Root, r.Runner.Environment())
 	entry.Dir, entry.Command, entry.Many = r.Tree.Project.Path(r.Request.Dir), r.log.command(r.Stacks.Reverse), r.Runner.Many
 	for _, n := range active {
 		entry.Stacks = append(entry.Stacks, journal.Stack{Path: r.path(n), Status: journal.Unfinished})

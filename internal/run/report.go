@@ -1,6 +1,7 @@
 package run
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -29,6 +30,7 @@ type reporter struct {
 
 	mu       sync.Mutex
 	warnings map[string][]string // by stack
+	orphans  []api.Orphan
 	// recording is set once the run is in the journal.
 	recording bool
 }
@@ -80,6 +82,13 @@ func (p *reporter) warningsOf(stack string) []string {
 	return lists.Distinct(p.warnings[stack])
 }
 
+// addWarnings takes in those of the whole run that another reporter has emitted.
+func (p *reporter) addWarnings(texts []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.warnings[""] = append(p.warnings[""], texts...)
+}
+
 func (p *reporter) hasWarned(stack, text string) bool {
 	return slices.Contains(p.warningsOf(stack), text)
 }
@@ -102,6 +111,9 @@ func (r *Run) resultOf(n *Node, o Outcome) api.StackResult {
 	s.Path, s.Environment, s.Owner = n.Name, p.Environment(n.Dir).Name, p.Owner(n.Dir)
 	for _, upstream := range n.Upstreams() {
 		s.Upstreams = append(s.Upstreams, upstream.Name)
+	}
+	if s.Removed = r.past != nil; s.Removed && s.Reason == "" {
+		s.Reason = fmt.Sprintf("it was removed; its code is that of %.12s", r.past.Commit)
 	}
 	if o.unresolved {
 		s.Reason, s.Error = r.Runner.Secrets.Mask(s.Reason), r.Runner.Secrets.Mask(s.Error)

@@ -17,6 +17,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/job"
+	"github.com/terrace-iac/terrace/internal/orphan"
 	"github.com/terrace-iac/terrace/internal/policy"
 	"github.com/terrace-iac/terrace/internal/review"
 	"github.com/terrace-iac/terrace/internal/stack"
@@ -38,6 +39,9 @@ type Run struct {
 	effects    *effects
 	owners     *stateOwners
 	outsiders  outsiders
+	// removals destroy the stacks that are gone. past is set in the run of one of those.
+	removals []*removal
+	past     *past
 }
 
 // Options says what kind of run a request is for.
@@ -73,6 +77,7 @@ func Do(ctx context.Context, req api.Request, opts Options, work Work) (*api.Res
 	if refused, ok := errors.AsType[refusal](err); ok {
 		outcomes, err = outcomes.with(refused.over(outcomes)), nil
 	}
+	r.closeRemovals(ctx)
 	return log.finish(ctx, r.ending(outcomes), r.Runner.Secrets.Error(err))
 }
 
@@ -90,8 +95,10 @@ func open(ctx context.Context, req api.Request, opts Options, log *reporter) (r 
 	}
 	args, removeCopies, err := copyPipes(req)
 	gate := capacity.NewGate(req.Parallelism, newMeter())
+	var removed *orphan.Removal
 	cleanUp = func() {
 		gate.Close()
+		removed.Close()
 		removeCopies()
 	}
 	if err != nil {
@@ -107,6 +114,12 @@ func open(ctx context.Context, req api.Request, opts Options, log *reporter) (r 
 	if err != nil {
 		return nil, cleanUp, err
 	}
+	if !opts.One && !opts.Survey {
+		if removed, err = findRemoved(ctx, t, req); err != nil {
+			return nil, cleanUp, err
+		}
+	}
+	t.Lenient = hasRemoved(removed)
 	t, stacks, err := selectStacks(ctx, t, req, opts, log)
 	if stacks == nil {
 		return nil, cleanUp, tools.Secrets.Error(err)
@@ -116,10 +129,12 @@ func open(ctx context.Context, req api.Request, opts Options, log *reporter) (r 
 		copies, err = job.SecondCopies, nil
 	}
 	r = &Run{
-		Request: req, Args: args, Tree: t, Runner: job.NewRunner(t.Locator, copies), Stacks: stacks,
+		Request: req, Args: args, Tree: t, Runner: job.NewRunner(t, copies), Stacks: stacks,
 		inspectors: append(inspectors, opts.Inspectors...), gate: gate, log: log, effects: newEffects(),
 	}
-	r.owners = newStateOwners(r)
+	if r.owners = newStateOwners(r); err == nil && hasRemoved(removed) {
+		err = r.openRemovals(ctx, removed)
+	}
 	return r, cleanUp, err
 }
 
@@ -148,6 +163,11 @@ func (r *Run) Say(n *Node, kind api.EventKind, format string, args ...any) {
 func (r *Run) subject(n *Node, applying bool) review.Subject {
 	p := r.Tree.Project
 	environment := p.Environment(n.Dir)
+	if r.past != nil { // today's protection counts too
+		if now := r.past.present.Tree.Project.Environment(r.past.Real(n.Dir)); now.Protected {
+			environment = now
+		}
+	}
 	return review.Subject{
 		Path: p.Path(n.Dir), Environment: environment.Name, Owner: p.Owner(n.Dir),
 		Protected: environment.Protected && !r.Request.Allow.Destroy, Applying: applying, Mask: r.Runner.Secrets.Of(n.Dir).Mask,

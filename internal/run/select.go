@@ -44,13 +44,18 @@ func selectStacks(ctx context.Context, t *tree.Tree, req api.Request, opts Optio
 }
 
 func chooseOwn(ctx context.Context, t *tree.Tree, req api.Request, skipped map[*tree.Entry]string) ([]*tree.Entry, error) {
-	if req.Select.Narrows() || req.Resume {
+	rest := req.Select
+	if t.Project.RootDirs(req.Dir)[0] != req.Dir { // --env picks one of the folder's stacks
+		rest.Environments = nil
+	}
+	if rest.Narrows() || req.Resume {
 		return nil, errors.New("a selection, and --resume, are for many stacks: add --all, or use run-all")
 	}
-	own, err := t.Own()
+	own, err := t.Own(req.Select.Environments)
 	if err != nil {
 		return nil, err
 	}
+	t.Edges = tree.DeclaredEdges // its own reads come from its outline
 	t.Load(ctx, []*tree.Entry{own})
 	if own.Header != nil && own.Header.Exclude.Covers(t.Locator.Args.Command()) && own.Header.Exclude.NoRun {
 		skipped[own] = excludedReason
@@ -63,8 +68,11 @@ func chooseMany(ctx context.Context, t *tree.Tree, req api.Request, skipped map[
 	if err != nil {
 		return nil, err
 	}
-	if found, _ := t.Find(); len(found) == 0 && len(chosen) == 0 {
-		return nil, fmt.Errorf("there is no %s in or below %s", config.StackFile, req.Dir)
+	if found, _ := t.Find(); len(found) == 0 && len(chosen) == 0 && !t.Lenient {
+		return nil, t.NothingFound()
+	}
+	for _, sentence := range t.IdleRoots() {
+		t.Locator.Say("", api.Warning, sentence)
 	}
 	if chosen = tree.Stacks(chosen); req.Resume {
 		if chosen, err = log.unfinished(req, chosen); err != nil {
@@ -91,13 +99,19 @@ func buildStacks(ctx context.Context, t *tree.Tree, chosen []*tree.Entry, skippe
 		}
 		s.byName[e.Name], s.Selected = n, append(s.Selected, n)
 	}
-	t.WithUpstreams(ctx, chosen)
 	tree.Each(s.Active(), func(n *Node) { n.addOutline(ctx, t.Locator) })
-	for _, n := range lists.Filter(s.Active(), func(n *Node) bool { return n.outline != nil }) {
+	outlined := lists.Filter(s.Active(), func(n *Node) bool { return n.outline != nil })
+	for _, n := range outlined {
 		if n.outline.Empty() && t.Locator.Many {
 			s.left[n] = ended(api.Skipped, "it has no module")
 		} else {
 			t.AddIndirect(ctx, n.Entry, n.outline.Indirect)
+		}
+	}
+	t.LinkOutlined(ctx, lists.Map(outlined, func(n *Node) *tree.Entry { return n.Entry }), lists.Map(outlined, func(n *Node) *stack.Outline { return n.outline }))
+	for _, n := range lists.Filter(outlined, func(*Node) bool { return t.Locator.Many }) {
+		for _, read := range n.Circular {
+			t.Locator.Say(n.Dir, api.Warning, read.String())
 		}
 	}
 	all := t.WithUpstreams(ctx, chosen)

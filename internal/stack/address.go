@@ -39,6 +39,7 @@ type Address struct {
 
 	known   bool              // all settings are
 	written map[string]string // a local backend's paths as they were written
+	shared  bool              // the stack's folder holds others too
 }
 
 // RemoteBackend returns the backend that a remote_state block describes.
@@ -78,7 +79,9 @@ func (a Address) LocalPath(name string) (path, written string, ok bool) {
 }
 
 // InOwnFolder reports whether the state is the one in the stack's own folder, which no other would choose.
-func (a Address) InOwnFolder() bool { return a.written["path"] == StateFile && a.File == "" }
+func (a Address) InOwnFolder() bool {
+	return a.written["path"] == StateFile && a.File == "" && !a.shared
+}
 
 // findState works out the backend that the engine will use.
 func (l *Locator) findState(s *Located) (Address, error) {
@@ -152,7 +155,7 @@ func (l *Locator) WithBackendOf(s *Located, m *module.Module) (*Located, error) 
 }
 
 // isRun reports whether the flags of the command line are meant for a stack.
-func (l *Locator) isRun(s *Located) bool { return l.Many || s.Dir == l.Dir }
+func (l *Locator) isRun(s *Located) bool { return l.Many || s.Folder() == l.Dir }
 
 // backendArgs returns the values of -backend-config that init gets.
 func (l *Locator) backendArgs(s *Located, env process.Env) []string {
@@ -171,7 +174,7 @@ func (l *Locator) stateFlag(s *Located) string {
 	}
 	for _, args := range commands {
 		if name := s.WithExtraArgs(args).Value("state"); name != "" {
-			return fsys.Abs(s.Dir, name)
+			return fsys.Abs(s.Folder(), name)
 		}
 		if name := s.FullArgs(args).Value("state"); name != "" { // the engine gets the environment as it is
 			return fsys.Abs(s.Spec.Dir(), name)
@@ -187,7 +190,7 @@ func (a *Address) overlay(s *Located, args []string) bool {
 			a.Settings[name] = cty.StringVal(text)
 			continue
 		}
-		values, err := config.ReadVarFile(fsys.Abs(s.Dir, arg))
+		values, err := config.ReadVarFile(fsys.Abs(s.Folder(), arg))
 		if err != nil {
 			values, err = config.ReadVarFile(fsys.Abs(s.Spec.ModuleSource(), arg))
 		}
@@ -203,18 +206,25 @@ func (a *Address) overlay(s *Located, args []string) bool {
 // working copy, and the state would go with the cache. So it counts from the stack's folder, unless
 // it climbs out of the cache of a stack with a source, as some trees arrange on purpose.
 func (a *Address) anchor(s *Located) {
-	a.written = map[string]string{}
-	for name, fallback := range map[string]string{"path": StateFile, "workspace_dir": StateFile + ".d"} {
-		written := fallback
-		if v, ok := a.Settings[name]; ok && !v.IsKnown() {
-			continue
-		} else if ok && !v.IsNull() && v.Type() == cty.String {
-			written = cmp.Or(value.Plain(v).AsString(), fallback)
-		}
+	a.written, a.shared = localPaths(a.Backend), s.Spec.Variant != ""
+	for name, written := range a.written {
 		path := fsys.Abs(s.Spec.Dir(), written)
 		if s.Spec.Root == "" || fsys.Inside(filepath.Dir(s.Spec.Base()), path) {
-			path = fsys.Abs(s.Dir, written)
+			path = fsys.Abs(s.Folder(), written)
 		}
-		a.written[name], a.Settings[name] = written, cty.StringVal(path)
+		a.Settings[name] = cty.StringVal(path)
 	}
+}
+
+// localPaths returns those of a local backend that are known, with the defaults filled in.
+func localPaths(b state.Backend) map[string]string {
+	paths := map[string]string{"path": StateFile, "workspace_dir": StateFile + ".d"}
+	for name, fallback := range paths {
+		if v, ok := b.Settings[name]; ok && !v.IsKnown() {
+			delete(paths, name)
+		} else if ok && !v.IsNull() && v.Type() == cty.String {
+			paths[name] = cmp.Or(value.Plain(v).AsString(), fallback)
+		}
+	}
+	return paths
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/process"
+	"github.com/terrace-iac/terrace/internal/project"
 	"github.com/terrace-iac/terrace/internal/testkit"
 )
 
@@ -16,7 +17,7 @@ func stateOf(t *testing.T, files, args string, env process.Env) (string, error) 
 	t.Helper()
 	root := testkit.Tree(t, "-- a/main.tf --\n-- a/terragrunt.hcl --\n"+files+"\n")
 	dir := filepath.Join(root, "a")
-	l := NewLocator(Scope{Root: root, Dir: dir, Args: strings.Fields(args), Effects: config.NoEffects}, NewTools(0))
+	l := NewLocator(project.At(root), Scope{Root: root, Dir: dir, Args: strings.Fields(args), Effects: config.NoEffects}, NewTools(0))
 	l.env = env.With(nil)
 	header, err := l.Loader.Load(t.Context(), filepath.Join(dir, config.StackFile))
 	if err != nil {

@@ -24,7 +24,7 @@ func (s *Located) WithExtraArgs(args engine.Args) engine.Args {
 			if slices.Contains(x.OptionalVarFiles[i+1:], file) {
 				continue
 			}
-			if fsys.Exists(fsys.Abs(s.Dir, file)) || fsys.Exists(fsys.Abs(s.Spec.ModuleSource(), file)) {
+			if fsys.Exists(fsys.Abs(s.Folder(), file)) || fsys.Exists(fsys.Abs(s.Spec.ModuleSource(), file)) {
 				extra = append(extra, "-var-file="+file)
 			}
 		}
@@ -50,7 +50,7 @@ func (s *Located) FullArgs(args engine.Args) engine.Args {
 // Assigned names the variables that something other than inputs sets for a command.
 func (s *Located) Assigned(args engine.Args) []string {
 	env := WithExtraEnv(s.env, s.Config, args.Command())
-	return slices.Concat(s.assigned, workdir.AssignedBy(s.WithExtraArgs(args), env, s.Dir, s.Spec.ModuleSource()))
+	return slices.Concat(s.assigned, workdir.AssignedBy(s.WithExtraArgs(args), env, s.Folder(), s.Spec.ModuleSource()))
 }
 
 // NamesSavedPlan reports whether an apply names a saved plan, by any of the ways.

@@ -61,7 +61,7 @@ func (l *Locator) authenticate(ctx context.Context, dir string) (process.Env, er
 	if program, err := process.LookPath(words[0], l.Dir, l.env); err == nil {
 		words[0] = program
 	}
-	out, err := process.Output(ctx, process.Command{Path: words[0], Args: words[1:], Dir: dir, Env: l.env})
+	out, err := process.Output(ctx, process.Command{Path: words[0], Args: words[1:], Dir: NearestFolder(dir), Env: l.env})
 	if err != nil {
 		return nil, err
 	}

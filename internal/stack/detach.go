@@ -64,7 +64,7 @@ func (l *Locator) detach(ctx context.Context, o *Outline, identity *config.Confi
 	}
 	d := &state.Detached{
 		Backend: o.State.ForEngine(), Workspace: cmp.Or(o.State.Workspace, env["TF_WORKSPACE"], state.Default),
-		Access: state.Access{Client: l.States, Dir: actual(o.Dir), Env: process.Env{}, Variables: process.Env{}, Secret: l.Secrets.Add},
+		Access: state.Access{Client: l.States, Dir: actual(o.Folder()), Env: process.Env{}, Variables: process.Env{}, Secret: l.Secrets.Add},
 	}
 	if o.State.File != "" {
 		d.Settings["path"], d.Workspace = cty.StringVal(o.State.File), state.Default
@@ -86,7 +86,7 @@ func (l *Locator) detach(ctx context.Context, o *Outline, identity *config.Confi
 		addModule(d, s, actual)
 	}
 	d = d.Map(actual)
-	d.AnchorFiles(o.Dir, actual)
+	d.AnchorFiles(o.Folder(), actual)
 	return d, nil
 }
 

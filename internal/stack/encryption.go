@@ -16,7 +16,7 @@ import (
 func encryptionCode(s *Located, withBlocks bool) []byte {
 	texts := map[string][]byte{}
 	for _, name := range s.Module.Files {
-		for _, dir := range []string{s.Spec.ModuleSource(), s.Dir} {
+		for _, dir := range []string{s.Spec.ModuleSource(), s.Folder()} {
 			if text, err := os.ReadFile(filepath.Join(dir, name)); err == nil {
 				texts[name] = text
 			}

@@ -32,7 +32,7 @@ func (o *Outline) VarFiles(args engine.Args) []string {
 	}
 	var files []string
 	for _, name := range names {
-		files = append(files, fsys.Abs(o.Dir, name))
+		files = append(files, fsys.Abs(o.Folder(), name))
 		if o.err == nil && o.located.Origin.Local {
 			files = append(files, fsys.Abs(o.located.Spec.ModuleSource(), name))
 		}

@@ -29,6 +29,8 @@ type Located struct {
 	Spec   *workdir.Spec
 	Module *module.Module
 	State  Address
+	// States are those that it reads, as far as its module tells before init.
+	States []StateRead
 
 	// env is the stack's environment as it was when the stack was located.
 	env process.Env
@@ -51,14 +53,16 @@ func (l *Locator) locate(ctx context.Context, c *config.Config, offline bool) (*
 	}
 	s := &Located{Config: c}
 	var err error
-	if s.Engine, err = l.engineFor(ctx, c.Dir, c.Engine, offline); err != nil {
+	if s.Engine, err = l.engineFor(ctx, c.Folder(), c.Engine, offline); err != nil {
 		return nil, err
 	}
-	if s.Spec, s.Origin, err = l.spec(c.Dir, c.DownloadDir, c.Source); err != nil {
+	if s.Spec, s.Origin, err = l.spec(c.Folder(), c.DownloadDir, c.Source); err != nil {
 		return nil, sourceError(c, err)
 	}
 	s.Spec.Include, s.Spec.Exclude, s.Spec.Tofu = c.IncludeInCopy, c.ExcludeFromCopy, s.Engine.Tofu
-	if s.Spec.Root == "" {
+	if s.Spec.Root == "" && c.Plain != nil {
+		layOutPlain(s)
+	} else if s.Spec.Root == "" {
 		s.Spec.InputPaths = workdir.PathsIn(c.Inputs)
 	} else {
 		if s.Spec.Root, err = l.fetchWithRetries(ctx, s, offline); err != nil {
@@ -77,9 +81,13 @@ func (l *Locator) locate(ctx context.Context, c *config.Config, offline bool) (*
 	if s.env, err = l.StackEnv(ctx, c.Dir); err != nil {
 		return nil, err
 	}
+	if err := l.followBareInit(s); err != nil {
+		return nil, err
+	}
 	if s.State, err = l.findState(s); err != nil {
 		return nil, err
 	}
+	l.findReads(s)
 	return s, nil
 }
 
@@ -161,7 +169,7 @@ func generatedFiles(c *config.Config) ([]config.Generate, error) {
 // Empty reports whether the stack has nothing for the engine to do: no source, no module files, and
 // no generated code beyond settings. A root terragrunt.hcl is often such a one.
 func (s *Located) Empty() bool {
-	return s.Spec.Root == "" && len(s.Unknowns) == 0 && !workdir.HasModule(s.Dir) &&
+	return s.Spec.Root == "" && len(s.Unknowns) == 0 && !workdir.HasModule(s.Folder()) &&
 		!slices.ContainsFunc(s.Generate, func(g config.Generate) bool { return declaresObjects.MatchString(g.Contents) }) &&
 		!slices.ContainsFunc(s.Hooks, func(h config.Hook) bool { return h.Range.Filename == s.File })
 }
@@ -185,5 +193,5 @@ func (s *Located) UsesThatCount() []config.Use {
 
 // EngineVersion returns the version of a stack's engine.
 func (l *Locator) EngineVersion(ctx context.Context, s *Located) (string, error) {
-	return s.Engine.Version(context.WithoutCancel(ctx), s.Dir, l.env) // the whole run shares the answer
+	return s.Engine.Version(context.WithoutCancel(ctx), s.Folder(), l.env) // the whole run shares the answer
 }

@@ -4,6 +4,7 @@
 package stack
 
 import (
+	"cmp"
 	"crypto/rand"
 	"strings"
 	"sync"
@@ -17,6 +18,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/memo"
 	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/process"
+	"github.com/terrace-iac/terrace/internal/project"
 	"github.com/terrace-iac/terrace/internal/secret"
 	"github.com/terrace-iac/terrace/internal/source"
 	"github.com/terrace-iac/terrace/internal/state"
@@ -28,6 +30,8 @@ type Scope struct {
 	api.Settings
 	// Root is the top of the tree, and Dir the folder from which relative settings count.
 	Root, Dir string
+	// RealRoot is set for a shadow of a tree, and is the top of that tree.
+	RealRoot string
 	// Args is the engine's command line, as stack files see it.
 	Args engine.Args
 	// Many is set for a run of many stacks.
@@ -64,7 +68,8 @@ func NewTools(engines int) Tools {
 type Locator struct {
 	Scope
 	Tools
-	Loader *config.Loader
+	Project *project.Project
+	Loader  *config.Loader
 
 	env      process.Env
 	tree     *workdir.Tree
@@ -76,14 +81,14 @@ type Locator struct {
 	failedDownloads memo.Map[stackSource, *DownloadError]
 }
 
-// NewLocator touches nothing yet.
-func NewLocator(scope Scope, tools Tools) *Locator {
-	l := &Locator{Scope: scope, Tools: tools, env: process.Environ().With(scope.Env), tree: &workdir.Tree{Root: scope.Root}}
-	l.portable = sync.OnceValue(func() func(string) string { return replaceRoot(scope.Root) })
+// NewLocator returns one for the project at the scope's root. It touches nothing yet.
+func NewLocator(p *project.Project, scope Scope, tools Tools) *Locator {
+	l := &Locator{Scope: scope, Tools: tools, Project: p, env: process.Environ().With(scope.Env), tree: &workdir.Tree{Root: scope.Root}}
+	l.portable = sync.OnceValue(func() func(string) string { return replaceRoot(scope.Root, cmp.Or(scope.RealRoot, scope.Root)) })
 	l.Loader = &config.Loader{
 		Args: scope.Args, Features: scope.Features, SourceFlag: scope.Source, Root: scope.Root, Dir: scope.Dir,
 		Effects: scope.Effects, Moment: tools.Moment, AWS: tools.AWS, Secret: tools.Secrets.Add,
-		Env: l.StackEnv, EnvDiffers: scope.AuthCommand != "", WorkDir: l.workDir,
+		Env: l.StackEnv, EnvDiffers: scope.AuthCommand != "", WorkDir: l.workDir, Roots: p,
 		Role: cloud.Role{
 			ARN: scope.RoleARN, SessionName: scope.RoleSessionName, Duration: scope.RoleDuration, WebIdentityToken: scope.RoleToken,
 		},

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/lists"
 )
 
 // rootMark stands for the top of the tree in portable text.
@@ -20,12 +21,12 @@ func (l *Locator) Concrete(text string) string {
 }
 
 // replaceRoot replaces the root as a whole path or the start of one, so that /app leaves modules/app alone.
-func replaceRoot(root string) func(string) string {
+func replaceRoot(root, actual string) func(string) string {
 	if root == filepath.Dir(root) {
 		return func(text string) string { return text }
 	}
 	var forms []string
-	for _, form := range []string{fsys.Physical(root), root} {
+	for _, form := range lists.Distinct([]string{fsys.Physical(root), root, fsys.Physical(actual), actual}) {
 		forms = append(forms, regexp.QuoteMeta(form), regexp.QuoteMeta(filepath.ToSlash(form)))
 	}
 	pattern := regexp.MustCompile(`(^|[^\w.-])(?:` + strings.Join(forms, "|") + `)($|[^\w.-])`)

@@ -12,7 +12,9 @@ import (
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/lists"
+	"github.com/terrace-iac/terrace/internal/project"
 	"github.com/terrace-iac/terrace/internal/suggest"
+	"github.com/terrace-iac/terrace/internal/workdir"
 )
 
 // Upstream loads the stack that a dependency names.
@@ -24,6 +26,8 @@ func (l *Locator) Upstream(ctx context.Context, d config.Dependency) (*config.He
 	detail := fmt.Sprintf("%s has no %s.", diag.Path(dir), config.StackFile)
 	if fsys.Exists(filepath.Join(dir, config.BlueprintFile)) {
 		detail += fmt.Sprintf(" Its %s is no stack: name one of those that it generates, in %s.", config.BlueprintFile, config.GeneratedDir)
+	} else if workdir.HasModule(dir) {
+		detail += fmt.Sprintf(" If it is a plain root module, add it to roots in %s.", project.File)
 	} else if !fsys.Exists(dir) {
 		siblings := lists.Map(fsys.Subfolders(filepath.Dir(dir)), filepath.Base)
 		detail = fmt.Sprintf("There is no folder %s.%s", diag.Path(dir), suggest.Hint(filepath.Base(dir), siblings))

@@ -13,6 +13,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/terrace-iac/terrace/internal/lists"
+	"github.com/terrace-iac/terrace/internal/plan"
 	"github.com/terrace-iac/terrace/internal/value"
 )
 
@@ -78,20 +80,58 @@ func (d *Document) Find(address, deposed string) *Object {
 	return d.objects[i]
 }
 
-const keySyntax = `\[(?:\d+|"(?:[^"\\]|\\.)*")\]`
-
-var managedAddress = regexp.MustCompile(`^((?:module\.[^.\[]+(?:` + keySyntax + `)?\.)*)([^.\[]+)\.([^.\[]+)(` + keySyntax + `)?$`)
+var objectAddress = regexp.MustCompile(
+	`^((?:module\.[^.\[]+(?:` + plan.KeySyntax + `)?\.)*)(data\.)?([^.\[]+)\.([^.\[]+)(` + plan.KeySyntax + `)?$`)
 
 // Move gives a managed object another address. If that is taken, the object is deposed there, as the
 // engine leaves one that it has replaced and has yet to delete.
 func (d *Document) Move(o *Object, to string) error {
-	parts := managedAddress.FindStringSubmatch(to)
-	if parts == nil || parts[2] != o.Type {
+	taken := d.Find(to, o.Deposed) != nil
+	if err := o.readdress(to); err != nil {
+		return err
+	}
+	if d.changed = true; taken {
+		o.Deposed = uuid.NewString()[:8]
+		o.own["deposed"] = encode(o.Deposed)
+	}
+	return nil
+}
+
+// Add takes in a copy of another state's object, at an address that is free.
+func (d *Document) Add(from *Object, address string) (*Object, error) {
+	o := &Object{Resource: from.Resource, block: from.block, own: maps.Clone(from.own)}
+	if err := o.readdress(address); err != nil {
+		return nil, err
+	}
+	d.objects, d.changed = append(d.objects, o), true
+	return o, nil
+}
+
+// Remove takes objects out.
+func (d *Document) Remove(objects []*Object) {
+	gone := map[*Object]bool{}
+	for _, o := range objects {
+		gone[o], d.changed = true, true
+	}
+	d.objects = lists.Filter(d.objects, func(o *Object) bool { return !gone[o] })
+}
+
+// Blank returns a new, empty state in the format of d.
+func (d *Document) Blank() *Document {
+	return &Document{top: fields{
+		"version": d.top["version"], "terraform_version": d.top["terraform_version"], "serial": encode(0),
+		"lineage": encode(uuid.NewString()), "outputs": encode(fields{}),
+	}}
+}
+
+func (o *Object) readdress(to string) error {
+	parts := objectAddress.FindStringSubmatch(to)
+	if parts == nil || (parts[2] == "") != o.Managed || parts[3] != o.Type {
 		return fmt.Errorf("cannot move %s to %s", o.Address, to)
 	}
 	delete(o.own, "index_key")
-	if parts[4] != "" {
-		expr, diags := hclsyntax.ParseExpression([]byte(parts[4][1:len(parts[4])-1]), "", hcl.InitialPos)
+	if parts[5] != "" {
+		expr, diags := hclsyntax.ParseExpression([]byte(parts[5][1:len(parts[5])-1]), "", hcl.InitialPos)
 		if diags.HasErrors() {
 			return fmt.Errorf("cannot read the key of %s", to)
 		}
@@ -99,15 +139,11 @@ func (d *Document) Move(o *Object, to string) error {
 		o.own["index_key"] = value.JSON(key)
 	}
 	o.block = maps.Clone(o.block)
-	o.block["name"] = encode(parts[3])
+	o.block["name"] = encode(parts[4])
 	if delete(o.block, "module"); parts[1] != "" {
 		o.block["module"] = encode(strings.TrimSuffix(parts[1], "."))
 	}
-	if d.Find(to, o.Deposed) != nil {
-		o.Deposed = uuid.NewString()[:8]
-		o.own["deposed"] = encode(o.Deposed)
-	}
-	o.Address, d.changed = to, true
+	o.Address = to
 	return nil
 }
 

@@ -45,3 +45,24 @@ func (s *State) after(previous *State) ([]byte, error) {
 
 // nothing is a state without resources.
 var nothing = &State{data: []byte(`{"version": 4, "outputs": {}, "resources": []}`)}
+
+// SharesObjectWith reports whether two states manage an object of one type, id and ARN, or are versions of one.
+func (s *State) SharesObjectWith(other *State) bool {
+	ours := map[[3]string]bool{}
+	for _, r := range s.Resources {
+		ours[r.identity()] = true
+	}
+	return (s.ManagedCount() > 0 && !s.OutputsOnly && s.Lineage == other.Lineage) || slices.ContainsFunc(other.Resources, func(r Resource) bool {
+		identity := r.identity()
+		return identity != [3]string{} && ours[identity]
+	})
+}
+
+// identity is zero for a data source, and for an object with no id.
+func (r Resource) identity() [3]string {
+	var object struct{ ID, ARN string }
+	if _ = json.Unmarshal(r.Attributes, &object); !r.Managed || object.ID == "" { // a field of another type stays empty
+		return [3]string{}
+	}
+	return [3]string{r.Type, object.ID, object.ARN}
+}

@@ -55,7 +55,8 @@ func (t *Tree) Generate(ctx context.Context, validate bool) (*Tree, error) {
 		err = g.markLeftovers(before)
 	}
 	if len(blueprints) > 0 || slices.ContainsFunc(before, func(e *Entry) bool { return g.isLeftover(e.Dir) }) {
-		t = New(t.Project, stack.NewLocator(t.Locator.Scope, t.Locator.Tools))
+		t = New(stack.NewLocator(t.Project, t.Locator.Scope, t.Locator.Tools))
+		t.Lenient = g.Lenient
 	}
 	return t, err
 }

@@ -74,7 +74,7 @@ func TestValuesStayText(t *testing.T) {
 		blueprint(`values = merge(jsondecode(file("v.json")), { secret = sensitive("s") })`)+stackFile("unit")+"inputs = values\n")
 	must(t, generate(t, dir))
 	tr := open(t, filepath.Join(dir, generated))
-	own, err := tr.Own()
+	own, err := tr.Own(nil)
 	must(t, err)
 	c := tr.Configs(t.Context(), []*tree.Entry{own})[own]
 	must(t, own.Err)

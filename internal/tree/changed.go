@@ -45,6 +45,9 @@ func (t *Tree) changedSince(ctx context.Context, ref string, chosen []*Entry) ([
 
 // changedBetween serves the filter [FROM...TO], which takes only commits, and nothing downstream.
 func (t *Tree) changedBetween(ctx context.Context, refs string, candidates []*Entry) ([]*Entry, error) {
+	if t.assumed != nil {
+		return lists.Filter(candidates, func(e *Entry) bool { return t.assumed[e] }), nil
+	}
 	from, to, hasEnd := strings.Cut(refs, "...")
 	changes, err := t.changes(ctx, strings.TrimSpace(from), false)
 	if err == nil && hasEnd {
@@ -97,7 +100,7 @@ type reach struct {
 }
 
 func (t *Tree) why(ctx context.Context, c *changeSet, e *Entry, origins map[string]origin) string {
-	if why := c.first(reach{"", c.under, []string{e.Dir}}); why != "" {
+	if why := c.first(reach{"", c.under, []string{t.Project.FolderOf(e.Dir)}}); why != "" {
 		return why
 	}
 	if why := c.first(c.generating(e.Dir, origins)...); why != "" {
@@ -153,7 +156,7 @@ func (c *changeSet) generating(dir string, origins map[string]origin) (reaches [
 
 // code lists the folders of a stack's modules, and their files, since one may be a link to elsewhere.
 func (t *Tree) code(o *stack.Outline) []string {
-	spec, code := &workdir.Spec{StackDir: o.Dir}, workdir.Code{Dirs: []string{o.Dir}}
+	spec, code := &workdir.Spec{StackDir: o.Folder()}, workdir.Code{Dirs: []string{o.Folder()}}
 	var archives []string
 	if s, err := o.Located(); err == nil {
 		spec, code = s.Spec, s.Spec.Code(t.Locator.Modules, s.Module)
@@ -186,7 +189,7 @@ func namedPaths(o *stack.Outline) []string {
 		if !filepath.IsAbs(text) && !strings.HasPrefix(text, "../") {
 			continue
 		}
-		paths = append(paths, fsys.Abs(o.Dir, text))
+		paths = append(paths, fsys.Abs(o.Folder(), text))
 		if s, err := o.Located(); err == nil {
 			paths = append(paths, fsys.Abs(s.Spec.ModuleSource(), text))
 		}

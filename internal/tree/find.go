@@ -51,16 +51,20 @@ func (t *Tree) search(dir string) ([]*Entry, error) {
 	if found, ok := t.searched[dir]; ok {
 		return found, nil
 	}
-	s := &search{names: t.stackFiles(), top: fsys.Physical(dir), marked: map[string]bool{}}
-	if t.Locator.DownloadDir != "" {
-		s.skip = fsys.Abs(t.Locator.Dir, t.Locator.DownloadDir)
-	}
-	s.group.SetLimit(2 * runtime.GOMAXPROCS(0))
-	if err := errors.Join(s.visit(dir), s.group.Wait()); err != nil {
+	s, err := t.walk(dir)
+	if err != nil {
 		return nil, err
 	}
-	found := make([]*Entry, len(s.files))
-	for i, file := range s.files {
+	files := s.files
+	if len(s.modules) > 0 && (len(files) == 0 || len(t.Project.Roots) > 0) {
+		roots, err := t.plainRoots()
+		if err != nil {
+			return nil, err
+		}
+		files = slices.Concat(files, below(dir, roots))
+	}
+	found := make([]*Entry, len(files))
+	for i, file := range files {
 		found[i] = t.Entry(file)
 		found[i].leftover = s.marked[found[i].Dir]
 	}
@@ -69,14 +73,44 @@ func (t *Tree) search(dir string) ([]*Entry, error) {
 	return found, nil
 }
 
+// below returns the files that lie under dir, named from there even if a link leads to it.
+func below(dir string, files []string) (found []string) {
+	for _, file := range files {
+		if fsys.Inside(dir, file) {
+			found = append(found, file)
+		} else if rel, ok := fsys.Below(fsys.Physical(dir), fsys.Physical(filepath.Dir(file))); ok {
+			found = append(found, filepath.Join(dir, rel, filepath.Base(file)))
+		}
+	}
+	return found
+}
+
+// walk looks at each folder under dir, once.
+func (t *Tree) walk(dir string) (*search, error) {
+	if s, ok := t.walked[dir]; ok {
+		return s, nil
+	}
+	s := &search{names: t.stackFiles(), top: fsys.Physical(dir), marked: map[string]bool{}}
+	if t.Locator.DownloadDir != "" {
+		s.skip = fsys.Abs(t.Locator.Dir, t.Locator.DownloadDir)
+	}
+	s.group.SetLimit(2 * runtime.GOMAXPROCS(0))
+	if err := errors.Join(s.visit(dir), s.group.Wait()); err != nil {
+		return nil, err
+	}
+	t.walked[dir] = s
+	return s, nil
+}
+
 type search struct {
 	names     []string
 	top, skip string
 	group     errgroup.Group
 
-	mu     sync.Mutex
-	files  []string
-	marked map[string]bool // the folders of leftovers
+	mu      sync.Mutex
+	files   []string
+	modules []string        // the folders with a module's files and no stack file
+	marked  map[string]bool // the folders of leftovers
 }
 
 func (s *search) visit(dir string) error {
@@ -84,7 +118,7 @@ func (s *search) visit(dir string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	hasStack := false
+	hasStack, hasModule := false, false
 	for _, entry := range entries {
 		name := entry.Name()
 		path := dir + string(filepath.Separator) + name
@@ -108,7 +142,14 @@ func (s *search) visit(dir string) error {
 			s.mu.Lock()
 			s.files = append(s.files, filepath.Clean(path))
 			s.mu.Unlock()
+		default:
+			hasModule = hasModule || config.IsPlain(name)
 		}
+	}
+	if hasModule && !hasStack {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.modules = append(s.modules, filepath.Clean(dir))
 	}
 	return nil
 }

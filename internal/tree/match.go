@@ -18,6 +18,7 @@ import (
 
 // evaluate returns what a filter leaves of the candidates, and adds along the graph.
 func (t *Tree) evaluate(ctx context.Context, f filter, candidates, all []*Entry) ([]*Entry, error) {
+	f.lenient = f.lenient || t.Lenient
 	mayBeEmpty := f.lenient
 	for _, term := range f.terms {
 		among := candidates
@@ -100,9 +101,11 @@ func (t *Tree) targets(ctx context.Context, term term, candidates []*Entry) ([]*
 	matches := t.matcher(term)
 	switch term.key {
 	case "name":
-		return lists.Filter(candidates, func(e *Entry) bool { return matches(filepath.Base(e.Dir)) }), nil
+		return lists.Filter(candidates, func(e *Entry) bool {
+			return matches(filepath.Base(e.Dir)) || matches(filepath.Base(t.Project.FolderOf(e.Dir)))
+		}), nil
 	case "path":
-		return lists.Filter(candidates, func(e *Entry) bool { return matches(e.Dir) }), nil
+		return lists.Filter(candidates, func(e *Entry) bool { return matches(e.Dir) || matches(t.Project.FolderOf(e.Dir)) }), nil
 	case "type":
 		return lists.Filter(candidates, func(e *Entry) bool { return e.Blueprint == (term.value == "stack") }), nil
 	case "external":
@@ -163,7 +166,7 @@ func (t *Tree) expand(ctx context.Context, term term, targets []*Entry) ([]*Entr
 		return targets, nil
 	}
 	reached := follow(targets, term.upstream, func(frontier []*Entry) (next []*Entry) {
-		t.Load(ctx, frontier)
+		t.Link(ctx, frontier)
 		for _, e := range frontier {
 			next = append(next, e.upstreams...)
 		}
@@ -192,7 +195,7 @@ func (t *Tree) expand(ctx context.Context, term term, targets []*Entry) ([]*Entr
 
 // downstreams returns the stacks among all that depend on the targets, within so many steps.
 func (t *Tree) downstreams(ctx context.Context, all, targets []*Entry, steps int) set {
-	t.Load(ctx, all)
+	t.Link(ctx, all)
 	below := map[*Entry][]*Entry{}
 	for _, e := range all {
 		for _, upstream := range e.upstreams {

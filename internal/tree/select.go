@@ -77,10 +77,14 @@ func (t *Tree) findParents(ctx context.Context, chosen, all []*Entry) {
 }
 
 func (t *Tree) candidates(ctx context.Context, s api.Selection) ([]*Entry, error) {
+	if len(s.Stacks) > 0 {
+		named := lists.Map(s.Stacks, func(dir string) *Entry { return t.Entry(t.FileIn(fsys.Abs(t.Locator.Dir, dir))) })
+		return t.WithUpstreams(ctx, named), nil
+	}
 	if s.DownstreamIn == "" {
 		return t.Find()
 	}
-	own, err := t.Own()
+	own, err := t.Own(s.Environments)
 	if err != nil {
 		return nil, err
 	}
@@ -90,8 +94,9 @@ func (t *Tree) candidates(ctx context.Context, s api.Selection) ([]*Entry, error
 	return reached.sorted(), err
 }
 
-// Own returns the stack in the tree's folder itself.
-func (t *Tree) Own() (*Entry, error) {
+// Own returns the stack in the tree's folder itself. If that has one for each of several environments,
+// environments must name one.
+func (t *Tree) Own(environments []string) (*Entry, error) {
 	r := t.Locator
 	file := r.Loader.FileIn(r.Dir)
 	if r.StackFile != "" {
@@ -100,9 +105,14 @@ func (t *Tree) Own() (*Entry, error) {
 	if r.Loader.IsFile(file) {
 		return t.Entry(file), t.refuseLeftover(filepath.Dir(file))
 	}
+	if own, err := t.ownRoot(environments); own != nil || err != nil {
+		return own, err
+	}
 	advice := "Change to a stack's folder, or pass --working-dir."
 	if found, _ := t.Find(); len(found) > 0 && len(r.Args) > 0 {
 		advice = fmt.Sprintf("To run the stacks below this folder, use `terrace run-all %s`.", r.Args.Command())
+	} else if workdir.HasModule(r.Dir) && r.StackFile == "" {
+		advice += fmt.Sprintf(" If this is a plain root module, name it with roots in %s.", project.File)
 	}
 	return nil, fmt.Errorf("there is no %s here. %s", diag.Path(file), advice)
 }
@@ -201,7 +211,7 @@ func (t *Tree) inEnvironments(names []string, chosen, all []*Entry) ([]*Entry, e
 	}
 	present := t.Environments(slices.Concat(all, chosen))
 	for _, name := range names {
-		if !slices.Contains(present, name) && (name != project.Shared || len(names) == 1) {
+		if !t.Lenient && !slices.Contains(present, name) && (name != project.Shared || len(names) == 1) {
 			return nil, fmt.Errorf("no stack here is in an environment %q.%s The environments are: %s", name, suggest.Hint(name, present), strings.Join(present, ", "))
 		}
 	}

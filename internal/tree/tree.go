@@ -18,6 +18,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/lists"
+	"github.com/terrace-iac/terrace/internal/memo"
 	"github.com/terrace-iac/terrace/internal/project"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/workdir"
@@ -40,11 +41,15 @@ type Entry struct {
 	// Why tells how a git change reaches it.
 	Why string
 
+	// Circular has its reads of states that are no edges, once it is linked.
+	Circular []CircularRead
+
 	// leftover is set if a search has found its mark.
 	leftover bool
-	// loaded is set once it has the upstreams that it names itself, and linked once it has the others.
-	loaded, linked bool
-	upstreams      []*Entry
+	// loaded is set once it has the upstreams that it names itself, linked once it has those of the files
+	// that it reads, and followed once it has those of the states.
+	loaded, linked, followed bool
+	upstreams                []*Entry
 }
 
 // Upstreams returns the stacks on which a loaded stack depends directly, each once. They include those
@@ -55,9 +60,16 @@ func (e *Entry) Upstreams() []*Entry { return e.upstreams }
 type Tree struct {
 	Project *project.Project
 	Locator *stack.Locator
+	Edges   Edges
+	// Lenient lets a filter or an environment match nothing.
+	Lenient bool
 
 	byFile   map[string]*Entry
+	walked   map[string]*search
 	searched map[string][]*Entry
+	roots    []string // nil until the plain ones are found
+	assumed  set      // if it is not nil, it stands for what git says has changed
+	owners   memo.Map[struct{}, *Owners]
 }
 
 // Open returns the tree under scope.Dir, an absolute path. It fills in the scope's Root.
@@ -67,12 +79,12 @@ func Open(scope stack.Scope, tools stack.Tools) (*Tree, error) {
 		return nil, err
 	}
 	scope.Root = p.Root
-	return New(p, stack.NewLocator(scope, tools)), nil
+	return New(stack.NewLocator(p, scope, tools)), nil
 }
 
 // New returns the tree under a locator's folder, with no entry known yet.
-func New(p *project.Project, l *stack.Locator) *Tree {
-	return &Tree{Project: p, Locator: l, byFile: map[string]*Entry{}, searched: map[string][]*Entry{}}
+func New(l *stack.Locator) *Tree {
+	return &Tree{Project: l.Project, Locator: l, byFile: map[string]*Entry{}, walked: map[string]*search{}, searched: map[string][]*Entry{}}
 }
 
 // Entry returns the entry for a stack file, which need not exist.
@@ -82,7 +94,7 @@ func (t *Tree) Entry(file string) *Entry {
 		dir := filepath.Dir(file)
 		e = &Entry{Name: t.Locator.Name(dir), Dir: dir, File: file, Blueprint: filepath.Base(file) == config.BlueprintFile}
 		e.External = !filepath.IsLocal(e.Name)
-		if base := filepath.Base(file); !e.Blueprint && !slices.Contains(t.stackFiles(), base) {
+		if base := filepath.Base(file); !e.Blueprint && !config.IsPlain(file) && !slices.Contains(t.stackFiles(), base) {
 			e.Name = fsys.Rel(t.Locator.Dir, file) // a folder may hold several such
 		}
 		t.byFile[file] = e
@@ -112,6 +124,7 @@ func (t *Tree) loadHeaders(ctx context.Context, entries []*Entry) {
 		if e.Err != nil {
 			continue
 		}
+		t.addOrder(e)
 		for _, include := range e.Header.Includes {
 			if slices.Contains(t.stackFiles(), filepath.Base(include.File)) {
 				parent := t.Entry(include.File)
@@ -164,7 +177,7 @@ func Map[T, R any](items []T, do func(T) R) []R {
 func (t *Tree) WithUpstreams(ctx context.Context, entries []*Entry) []*Entry {
 	all := setOf(entries)
 	for frontier := entries; len(frontier) > 0; {
-		t.Load(ctx, frontier)
+		t.Link(ctx, frontier)
 		var next []*Entry
 		for _, e := range frontier {
 			for _, upstream := range e.upstreams {
@@ -196,11 +209,8 @@ func Graph(entries []*Entry) *graph.Graph[string] {
 // a stack may read its downstream's file for the locals alone.
 func (t *Tree) AddIndirect(ctx context.Context, e *Entry, indirect []config.Dependency) {
 	for _, d := range indirect {
-		if !t.Locator.Loader.IsFile(d.File) {
-			continue
-		}
-		if upstream := t.Entry(d.File); !slices.Contains(e.upstreams, upstream) && upstream != e && !t.isBelow(ctx, upstream, e) {
-			e.upstreams = append(e.upstreams, upstream)
+		if t.Locator.Loader.IsFile(d.File) {
+			t.order(ctx, e, t.Entry(d.File))
 		}
 	}
 }

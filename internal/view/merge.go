@@ -35,6 +35,7 @@ func Merge(results []*api.Result) *api.Result {
 			errs = append(errs, r.Error)
 		}
 		merged.Warnings = union(merged.Warnings, r.Warnings, itself)
+		merged.Orphans = union(merged.Orphans, r.Orphans, func(o api.Orphan) string { return o.State })
 		merged.Outdated = union(merged.Outdated, r.Outdated, itself)
 		merged.Unmanaged = union(merged.Unmanaged, r.Unmanaged, unmanagedKey)
 		merged.AcceptedUnmanaged = union(merged.AcceptedUnmanaged, r.AcceptedUnmanaged, unmanagedKey)

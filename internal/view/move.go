@@ -8,9 +8,7 @@ import (
 
 // Move prints what a move is about to do. mask hides the secrets in a text.
 func (s *Screen) Move(m *move.Move, mask func(string) string) {
-	row := func(kind, format string, args ...any) {
-		s.write(s.Stdout, s.paint(bold, fmt.Sprintf("%-7s", kind))+" "+cleanText(mask(fmt.Sprintf(format, args...)))+"\n")
-	}
+	row := func(kind, format string, args ...any) { s.moveRow(kind, mask(fmt.Sprintf(format, args...))) }
 	if m.Renames {
 		row("folder", "%s -> %s", m.Old, m.New)
 	}
@@ -36,4 +34,15 @@ func (s *Screen) Move(m *move.Move, mask func(string) string) {
 	for _, problem := range m.Problems {
 		row("broken", "%s", problem)
 	}
+}
+
+// MovedResources prints the objects that change stacks.
+func (s *Screen) MovedResources(m *move.Resources) {
+	for _, o := range m.Objects {
+		s.moveRow("object", fmt.Sprintf("%s: %s -> %s: %s", m.From.Name, o.From, m.To.Name, o.To))
+	}
+}
+
+func (s *Screen) moveRow(kind, text string) {
+	s.write(s.Stdout, s.paint(bold, fmt.Sprintf("%-7s", kind))+" "+cleanText(text)+"\n")
 }

@@ -15,13 +15,15 @@ const longTable = 40
 
 // Summary prints what a run deletes or replaces, a table of its stacks, its warnings and the verdict.
 func (s *Screen) Summary(to io.Writer, r *api.Result) {
+	columns, _ := s.size()
 	if len(r.Stacks) == 0 {
-		if r.Error == "" {
+		if len(r.Orphans) > 0 {
+			s.write(to, s.verdictLine(r, columns)+"\n")
+		} else if r.Error == "" {
 			s.Notice("No stack is selected.")
 		}
 		return
 	}
-	columns, _ := s.size()
 	var parts []string
 	for _, list := range lossesOf(r) {
 		parts = append(parts, s.lossTable(list, columns))

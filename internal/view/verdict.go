@@ -127,7 +127,18 @@ type verdict struct {
 	like api.Status
 }
 
+// verdictOf leads with the states that have lost their stacks, unless the run has gone wrong.
 func verdictOf(r *api.Result) verdict {
+	v := stacksVerdict(r)
+	if len(r.Orphans) == 0 || gravity(r.ExitCode) > gravity(api.ExitChanges) {
+		return v
+	}
+	paths := lists.Distinct(lists.Map(r.Orphans, func(o api.Orphan) string { return oneLine(o.Path) }))
+	head := fmt.Sprintf("%s left behind with no stack (%s)", plural(len(r.Orphans), "state"), firstFew(paths, itself))
+	return verdict{head, withDetail(strings.ToLower(v.head[:1])+v.head[1:], v.detail), api.Stopped}
+}
+
+func stacksVerdict(r *api.Result) verdict {
 	has := func(statuses ...api.Status) bool { return len(withStatus(r.Stacks, statuses...)) > 0 }
 	command := []rune(oneLine(cmp.Or(r.Command, "run")))
 	name, all := strings.ToUpper(string(command[:1]))+string(command[1:]), plural(len(r.Stacks), "stack")

@@ -24,6 +24,7 @@ type Copy struct {
 	*Spec
 	files  map[string]stamps
 	unlock func()
+	env    process.Env
 	// synced is set once the copy has been brought up to date. What changes in it later is the holder's work.
 	synced bool
 	// With no source, content is what the copy was last made to hold, and around what then lay outside the module.
@@ -55,13 +56,18 @@ func (c *Copy) Lend(env process.Env) process.Env {
 // Open takes the working copy, waiting for any other run that holds it.
 func (s *Spec) Open(ctx context.Context, env process.Env, waiting func(holder string)) (*Copy, error) {
 	if lent := env[lentVariable]; lent != "" && strings.Contains(lent, digest([]byte(fsys.Physical(s.Base())))) {
-		return &Copy{Spec: s, files: s.recallFiles(), unlock: func() {}, synced: true, Lent: true}, nil
+		return &Copy{Spec: s, files: s.recallFiles(), unlock: func() {}, env: env, synced: true, Lent: true}, nil
 	}
 	unlock, err := lock(ctx, s.Base(), waiting)
 	if err != nil {
 		return nil, err
 	}
-	return &Copy{Spec: s, files: s.recallFiles(), unlock: unlock}, nil
+	c := &Copy{Spec: s, files: s.recallFiles(), unlock: unlock, env: env}
+	if err := c.swapBackAll(); err != nil {
+		unlock()
+		return nil, err
+	}
+	return c, nil
 }
 
 // Close lets the next run have the working copy.
@@ -183,7 +189,7 @@ func (c *Copy) Sync(u *Update) error {
 	c.synced = true
 	err := errors.Join(c.renew(u.content, u.stale), os.MkdirAll(c.Dir(), 0o755))
 	if c.Root == "" {
-		c.content, c.around, c.aroundAt = u.content, c.scan(c.moduleDir()), time.Now()
+		c.content, c.around, c.aroundAt = u.content, c.scan(c.unsettled()), time.Now()
 	}
 	return err
 }

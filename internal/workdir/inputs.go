@@ -134,12 +134,8 @@ func AssignedBy(args engine.Args, env process.Env, dirs ...string) []string {
 // Assigned names the variables that the var-files which the engine loads by itself set.
 func (c *Copy) Assigned() []string {
 	var names []string
-	entries, _ := os.ReadDir(c.Dir())
-	for _, entry := range entries {
-		if isAutoVarFile(entry.Name()) {
-			data, _ := os.ReadFile(filepath.Join(c.Dir(), entry.Name()))
-			names = append(names, assignedIn(entry.Name(), data)...)
-		}
+	for name, data := range c.AutoVarFiles() {
+		names = append(names, assignedIn(name, data)...)
 	}
 	return names
 }

@@ -79,7 +79,7 @@ func (s *Spec) addLinks(c content) {
 			case name == dir || taken || entry.Name() == CacheDir || entry.Name() == ".git" || IsOwnName(entry.Name()):
 			case folders[name]:
 				fill(name)
-			case inTree && (!isFolder(target, entry) || !s.Tree.mayHoldStack(target)):
+			case inTree && (!isFolder(target, entry) || !s.Tree.mayHoldStack(target, s.Plain)):
 				c[name] = item{link: target, passing: !isNamed(name)}
 			case !isNamed(name):
 			case inTree && entry.IsDir():

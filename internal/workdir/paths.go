@@ -14,6 +14,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terrace-iac/terrace/internal/config"
+	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/value"
 )
@@ -114,3 +115,21 @@ func (s *Spec) depth() int {
 }
 
 func climb(p string) int { return strings.Count(p+"/", "../") }
+
+// PathsInFile is PathsIn for a var-file, which need not exist.
+func PathsInFile(file string) []string {
+	code, _ := os.ReadFile(file)
+	return pathsInCode(code)
+}
+
+// InPlace returns what a path, from where the engine runs, stands for.
+func (s *Spec) InPlace(path string) string {
+	path = fsys.Abs(s.Dir(), path)
+	if s.Root != "" {
+		return path
+	}
+	if name, inCopy := fsys.Below(s.root(), path); inCopy {
+		return s.original(filepath.ToSlash(name))
+	}
+	return path
+}

@@ -18,12 +18,12 @@ import (
 
 // Settle makes the checkout and the surroundings of a stack with no source agree again. What was
 // written to the copy outside the module goes where it would have gone in place, and what is new in
-// the checkout gets its link.
+// the checkout gets its link. For a plain root that goes for the module's folder too.
 func (c *Copy) Settle() error {
 	if c.around == nil || !fsys.IsDir(c.Dir()) {
 		return nil
 	}
-	if err := c.sendOut(c.scan(c.moduleDir())); err != nil {
+	if err := c.sendOut(c.scan(c.unsettled())); err != nil {
 		return err
 	}
 	isLink := func(_ string, it item) bool { return it.link != "" || it.folder }
@@ -41,7 +41,7 @@ func (c *Copy) Settle() error {
 		}
 	}
 	err := c.renew(c.content, stale)
-	c.around, c.aroundAt = c.scan(c.moduleDir()), time.Now()
+	c.around, c.aroundAt = c.scan(c.unsettled()), time.Now()
 	return err
 }
 
@@ -55,6 +55,9 @@ func (c *Copy) sendOut(now Snapshot) error {
 		if it, mirrored := c.content[name]; mirrored && it.isFile() && isCode(path.Base(name)) {
 			continue // a patch of a module that the stack calls
 		}
+		if base := path.Base(name); c.inModule(name) && (base == LockFile || IsState(base)) {
+			continue // those have ways of their own
+		}
 		if conflict := c.sendBeside(name); conflict != nil {
 			conflicts = errors.Join(conflicts, conflict)
 			continue
@@ -62,11 +65,13 @@ func (c *Copy) sendOut(now Snapshot) error {
 		if err := send(c.path(name), c.original(name)); err != nil {
 			return fmt.Errorf("cannot write %s, which the stack made as %s: %w", diag.Path(c.original(name)), diag.Path(c.path(name)), err)
 		}
-		if info, err := os.Lstat(c.path(name)); err == nil && info.Mode().IsRegular() && !slices.Contains(sent, name) {
+		if c.inModule(name) {
+			conflicts = errors.Join(conflicts, c.adopt(name))
+		} else if info, err := os.Lstat(c.path(name)); err == nil && info.Mode().IsRegular() && !slices.Contains(sent, name) {
 			sent = append(sent, name)
 		}
 	}
-	err := conflicts
+	err := errors.Join(conflicts, c.sendRemovals(now))
 	sent = slices.DeleteFunc(sent, func(name string) bool {
 		gone := c.around[name] != "" && now[name] == ""
 		if gone && !fsys.IsDir(c.original(name)) {

@@ -14,7 +14,12 @@ import (
 type Tree struct {
 	Root string
 
-	stacks memo.Map[string, bool]
+	stacks memo.Map[stackSearch, bool]
+}
+
+type stackSearch struct {
+	dir   string
+	plain bool
 }
 
 // maxSearch is how many folders are searched for a stack. It also ends a loop of links.
@@ -30,14 +35,16 @@ func (t *Tree) depth(dir string) int {
 	return 1 + strings.Count(fsys.Rel(t.Root, dir), "/")
 }
 
-// mayHoldStack is false only of a folder that leads to no stack and no working copy.
-func (t *Tree) mayHoldStack(dir string) bool {
-	found, _ := t.stacks.Get(dir, func() (bool, error) {
+// mayHoldStack is false only of a folder that leads to no stack and no working copy. Among plain
+// roots, any module may be a stack.
+func (t *Tree) mayHoldStack(dir string, plain bool) bool {
+	found, _ := t.stacks.Get(stackSearch{dir, plain}, func() (bool, error) {
 		for queue, i := []string{dir}, 0; i < len(queue); i++ {
 			entries, _ := os.ReadDir(queue[i])
 			for _, entry := range entries {
 				name := entry.Name()
-				if name == config.StackFile || name == config.StackFile+".json" || name == config.BlueprintFile || name == CacheDir || IsOwnName(name) {
+				if name == config.StackFile || name == config.StackFile+".json" || name == config.BlueprintFile || name == CacheDir || IsOwnName(name) ||
+					(plain && config.IsPlain(name)) {
 					return true, nil
 				}
 				if full := filepath.Join(queue[i], name); isFolder(full, entry) {

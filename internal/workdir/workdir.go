@@ -35,6 +35,9 @@ type Spec struct {
 	// Tree, if set, holds the stack, and InputPaths are the paths in its inputs. Both matter only without a Root.
 	Tree       *Tree
 	InputPaths []string
+	// Plain is set for a plain root. Variant tells apart several such stacks in one folder.
+	Plain   bool
+	Variant string
 
 	downloaded bool
 	deep       int // depth, once it is known
@@ -52,13 +55,13 @@ func (s *Spec) UseDownload() {
 // Base returns the folder for all that terrace keeps of this stack.
 func (s *Spec) Base() string {
 	if s.DownloadDir == "" {
-		return filepath.Join(s.StackDir, CacheDir, "terrace")
+		return filepath.Join(s.StackDir, CacheDir, "terrace"+s.Variant)
 	}
 	return filepath.Join(s.DownloadDir, s.ownName())
 }
 
 // ownName names the stack's part of a folder that stacks may share.
-func (s *Spec) ownName() string { return "terrace-" + digest([]byte(s.StackDir))[:16] }
+func (s *Spec) ownName() string { return "terrace-" + digest([]byte(s.StackDir + s.Variant))[:16] }
 
 var ownNames = regexp.MustCompile(`^terrace-[0-9a-f]{16}$`)
 

@@ -63,6 +63,9 @@ func (s *Spec) Workspace(env process.Env) string {
 
 func (s *Spec) selection(env process.Env) string {
 	shared := s.sharedDataDir(env)
+	if shared == "" && s.SharesFolder() {
+		return readName(s.BareDataDir(env), selectionFile)
+	}
 	if shared == "" {
 		return readName(fsys.Abs(s.LastDir(), cmp.Or(env[dataVariable], dataFolder)), selectionFile)
 	}

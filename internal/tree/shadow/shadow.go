@@ -15,6 +15,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/project"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/value"
 	"github.com/terrace-iac/terrace/internal/workdir"
@@ -32,6 +33,7 @@ const (
 type Shadow struct {
 	base, top string
 	opened    map[string]bool // the folders that are the shadow's own, and no links
+	kept      bool
 }
 
 // New returns a shadow with no differences yet. top is the top of the repository or the tree.
@@ -51,10 +53,13 @@ func New(top string) (*Shadow, error) {
 
 // Close removes the shadow.
 func (s *Shadow) Close() {
-	if s != nil {
+	if s != nil && !s.kept {
 		_ = os.RemoveAll(s.base) // it follows no link
 	}
 }
+
+// Keep makes Close leave the shadow, which has come to hold something of value.
+func (s *Shadow) Keep() { s.kept = true }
 
 // Path returns the place of a real path in the shadow.
 func (s *Shadow) Path(path string) string {
@@ -82,11 +87,20 @@ func (s *Shadow) Shown(text string) string {
 	})
 }
 
-// Scope returns that of a silent locator for the shadow, like one for the tree as it is.
-func (s *Shadow) Scope(like stack.Scope, effects config.Effects) stack.Scope {
-	like.Root, like.Dir, like.Many, like.Effects, like.Emit = s.Path(like.Root), s.Path(like.Dir), true, effects, nil
-	like.Source, like.UpdateSources = "", false
-	return like
+// Locator returns a silent one for the shadow, like one for the tree as it is.
+func (s *Shadow) Locator(like *stack.Locator, effects config.Effects) *stack.Locator {
+	scope := s.Scope(like.Scope, effects)
+	return stack.NewLocator(project.At(scope.Root), scope, like.Tools)
+}
+
+// Scope returns the scope of such a locator.
+func (s *Shadow) Scope(scope stack.Scope, effects config.Effects) stack.Scope {
+	if s != nil {
+		scope.RealRoot = scope.Root
+	}
+	scope.Root, scope.Dir, scope.Many, scope.Effects, scope.Emit = s.Path(scope.Root), s.Path(scope.Dir), true, effects, nil
+	scope.Source, scope.UpdateSources = "", false
+	return scope
 }
 
 // Remove takes away a file or a folder.

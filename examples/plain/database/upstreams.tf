@@ -1,0 +1,8 @@
+data "terraform_remote_state" "network" {
+  backend = "local"
+  config  = { path = "../network/terraform.tfstate" }
+}
+
+locals {
+  network = data.terraform_remote_state.network.outputs
+}
