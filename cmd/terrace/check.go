@@ -70,7 +70,7 @@ func (a *app) checkTree(ctx context.Context, args engine.Args) (*tree.Tree, *che
 	}
 	var ungenerated error
 	if !a.req.NoGenerate {
-		t, ungenerated = t.Generate(ctx, !a.req.NoValidate)
+		t, ungenerated = t.Generate(ctx, a.generation())
 	}
 	chosen, err := t.Select(ctx, a.req.Select)
 	if err != nil {

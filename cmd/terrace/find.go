@@ -206,7 +206,7 @@ func (l *listing) describe(ctx context.Context, t *tree.Tree, entries []*tree.En
 			item.Why = e.Why
 		}
 		if c := configs[e]; c != nil {
-			for _, file := range c.Reads.Files {
+			for _, file := range t.Reading(c) {
 				item.Reading = append(item.Reading, t.Locator.Name(file))
 			}
 		}

@@ -23,10 +23,10 @@ type options struct {
 	summaryFiles                              []string
 	reportFile, reportFormat                  string
 
-	graphRoot, shard string
-	affected         bool
-	reading          []string
-	roleSeconds      int
+	graphRoot, shard          string
+	affected                  bool
+	reading, blueprintFilters []string
+	roleSeconds               int
 }
 
 // envAnnotation names, on a flag, the variables that set it.
@@ -81,10 +81,12 @@ func (a *app) loadFlags(f *pflag.FlagSet) {
 		f.StringVar(&s.RoleToken, "iam-assume-role-web-identity-token", "", "with this web identity `token`, or the one in this file")
 		f.BoolVar(&a.req.NoGenerate, "no-stack-generate", false, "do not generate from terragrunt.stack.hcl first")
 		f.BoolVar(&a.req.NoValidate, "no-stack-validate", false, "generate even from a source that has no stack file")
-		f.BoolVar(&s.BootstrapBackend, "backend-bootstrap", false, "create a missing S3 bucket and lock table")
+		f.BoolVar(&s.BootstrapBackend, "backend-bootstrap", false, "create a missing bucket for states, and its lock table")
 		f.BoolVar(&s.NoBucketUpdate, "disable-bucket-update", false, "leave the settings of an existing bucket alone")
 		f.BoolVar(&s.NoAutoInit, "no-auto-init", false, "never run init unasked")
 		f.BoolVar(&s.NoAutoRetry, "no-auto-retry", false, "never run a failed command again")
+		f.BoolVar(&s.NoHooks, "no-hooks", false, "run no hook")
+		f.BoolVar(&s.NoDependencyOutputs, "no-dependency-outputs", false, "read no dependency's outputs; mocks stand in where they are allowed")
 		f.StringVar(&s.ProviderCacheDir, "provider-cache-dir", "", "keep providers in this `folder`")
 		f.BoolVar(&s.NoProviderCache, "no-auto-provider-cache-dir", false, "share no providers among stacks")
 	})
@@ -110,6 +112,7 @@ func (a *app) selectFlags(f *pflag.FlagSet) {
 		f.StringArrayVar(&s.ExcludeDirs, "queue-exclude-dir", nil, "not the stacks whose folders match this `pattern`")
 		f.StringVar(&s.ExcludesFile, "queue-excludes-file", "", "read such patterns from this `file` (default .terragrunt-excludes)")
 		f.StringArrayVar(&a.reading, "queue-include-units-reading", nil, "only the stacks that read this `file`")
+		f.StringVar(&s.Boundary, "discovery-boundary", "", "let filters follow the graph only within this `folder`")
 		f.BoolVar(&s.External, "queue-include-external", false, "also the upstreams outside the working folder")
 	})
 }

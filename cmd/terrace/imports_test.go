@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"internal/engine", "internal/broker"},
 	{"internal/plan", "internal/module", "internal/cloud", "internal/git", "internal/diag", "internal/capacity"},
 	{"internal/funcs", "internal/process", "internal/secret", "internal/cache"},
-	{"internal/value", "internal/fsys", "internal/lists", "internal/memo", "internal/suggest"},
+	{"internal/value", "internal/fsys", "internal/glob", "internal/lists", "internal/memo", "internal/suggest"},
 	{"graph", "internal/api"},
 }
 

@@ -4,7 +4,6 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -74,14 +73,14 @@ func (e *estate) ids(roots ...string) (ids []string) {
 }
 
 // fusedEngine stands for the engine. It kills terrace before or after the call that $FUSE counts to,
-// and leaves a file in $WORK/running while it is at work.
+// and leaves a file in $WORK/running while it may hold a lock. Other calls die with terrace.
 const fusedEngine = `#!/bin/sh
 mark="$WORK/running/$$"
-touch "$mark"
+case "$1 $2" in plan* | "state push") touch "$mark" ;; esac
 trap 'rm -f "$mark"' EXIT
 burn() {
   n=0
-  until mkdir "$WORK/burnt/$n" 2>/dev/null; do n=$((n + 1)); done
+  until mkdir "$BURNT/$n" 2>/dev/null || [ ! -d "$BURNT" ]; do n=$((n + 1)); done
   if [ "$n" = "$FUSE" ]; then kill -9 "$PPID"; fi
 }
 burn
@@ -121,9 +120,8 @@ func TestAMonolithIsSplitThoughTerraceIsKilled(t *testing.T) {
 			args, err := shellquote.Split(line[1])
 			e.must(err)
 			for _, fuse := range []int{random.IntN(12), 12 + random.IntN(8)} {
-				e.must(errors.Join(os.RemoveAll(filepath.Join(e.dir, "burnt")), os.Mkdir(filepath.Join(e.dir, "burnt"), 0o755)))
 				killed := e.command(append(args, "--tf-path", filepath.Join(e.dir, "killer"))...)
-				killed.Env = append(killed.Env, fmt.Sprint("FUSE=", fuse))
+				killed.Env = append(killed.Env, fmt.Sprint("FUSE=", fuse), "BURNT="+e.TempDir())
 				if _ = killed.start().Wait(); !killed.ProcessState.Exited() {
 					kills++
 				}

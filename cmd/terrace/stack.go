@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -28,7 +26,7 @@ func (a *app) stackCommand() *cobra.Command {
 			if blueprints, err := t.Blueprints(); err == nil && len(blueprints) == 0 {
 				a.screen.Warning("There is no " + config.BlueprintFile + " in or below this folder.")
 			}
-			_, err = t.Generate(cmd.Context(), !a.req.NoValidate)
+			_, err = t.Generate(cmd.Context(), a.generation())
 			return err
 		},
 	}
@@ -43,7 +41,7 @@ func (a *app) stackCommand() *cobra.Command {
 		},
 	}
 	a.loadFlags(generate.Flags())
-	addBlueprintFilter(generate.Flags())
+	a.addBlueprintFilter(generate.Flags())
 	run := a.engineCommand(&cobra.Command{Use: "run COMMAND [ENGINE FLAGS]", Short: "Generate, and then run-all", Example: "  terrace stack run plan"})
 	return parentCommand("stack", "Work with terragrunt.stack.hcl files", groupManage, generate, run, a.stackOutputCommand(), clean)
 }
@@ -67,20 +65,13 @@ func (a *app) stackOutputCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().BoolVar(&raw, "raw", false, "print one value as it is")
 	a.loadFlags(cmd.Flags())
-	addBlueprintFilter(cmd.Flags())
+	a.addBlueprintFilter(cmd.Flags())
 	return cmd
 }
 
-// addBlueprintFilter takes the filters that, in Terragrunt too, leave every blueprint in.
-func addBlueprintFilter(f *pflag.FlagSet) {
+func (a *app) addBlueprintFilter(f *pflag.FlagSet) {
 	fromEnv(f, "TG_", func(f *pflag.FlagSet) {
-		f.Func("filter", "", func(filter string) error {
-			if strings.Contains(strings.ReplaceAll(filter, " ", ""), "type=stack") {
-				return errors.New("--filter cannot choose among blueprints: use --working-dir")
-			}
-			return nil
-		})
-		hide(f)
+		f.StringArrayVar(&a.blueprintFilters, "filter", nil, "only the blueprints that match this `expression`, if it says type=stack")
 	})
 }
 
@@ -89,7 +80,7 @@ func (a *app) stackOutput(ctx context.Context, format string, address []string) 
 	if err != nil {
 		return err
 	}
-	all, err := t.BlueprintOutputs(ctx, runnerOf(t).Current)
+	all, err := t.BlueprintOutputs(ctx, a.blueprintFilters, runnerOf(t).Current)
 	if err != nil {
 		return err
 	}

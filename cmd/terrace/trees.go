@@ -41,7 +41,11 @@ func (a *app) openGenerated(ctx context.Context, p purpose) (*tree.Tree, error) 
 	if err != nil || a.req.NoGenerate {
 		return t, err
 	}
-	return t.Generate(ctx, !a.req.NoValidate)
+	return t.Generate(ctx, a.generation())
+}
+
+func (a *app) generation() tree.Generation {
+	return tree.Generation{NoValidate: a.req.NoValidate, Filters: a.blueprintFilters}
 }
 
 // runnerOf returns a runner for a command that needs states or working copies.

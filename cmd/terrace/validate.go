@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/terrace-iac/terrace/internal/check"
+	"github.com/terrace-iac/terrace/internal/diag"
+	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/view"
 )
 
@@ -52,12 +55,14 @@ func (a *app) validate(ctx context.Context, depth check.Validation, form view.Va
 	if err := errors.Join(ctx.Err(), a.screen.Validation(report, form)); err != nil {
 		return err
 	}
-	switch n := report.Count(check.Error); n {
-	case 0:
+	found := lists.Filter(report.Findings, func(f check.Finding) bool { return f.Severity == check.Error })
+	if len(found) == 0 {
 		return nil
-	case 1:
-		return errors.New("validation found 1 error")
-	default:
-		return fmt.Errorf("validation found %d errors", n)
 	}
+	// The findings are on stdout, which a caller may not show.
+	first := strings.TrimSpace(diag.Place(found[0].Place) + ": " + found[0].Diagnostic().Detail)
+	if len(found) == 1 {
+		return errors.New("validation found 1 error, in " + first)
+	}
+	return fmt.Errorf("validation found %d errors, the first in %s", len(found), first)
 }

@@ -68,6 +68,8 @@ type Selection struct {
 	Shard, Shards int
 	// External adds the upstreams that lie outside the folder.
 	External bool
+	// Boundary is a folder: what the graph leads to outside it is not chosen.
+	Boundary string
 	// DownstreamIn is a folder to search: the stack in Dir is chosen, with its downstreams there.
 	DownstreamIn string
 	// Stacks are the folders of stacks, which are chosen with all their upstreams, wherever those lie.
@@ -113,7 +115,9 @@ type Settings struct {
 	// NoAutoInit never runs init unasked, and NoAutoRetry never runs a command again.
 	NoAutoInit  bool
 	NoAutoRetry bool
-	// BootstrapBackend creates a missing S3 bucket and lock table. NoBucketUpdate leaves the
+	// NoHooks runs no hook. With NoDependencyOutputs no dependency has outputs, so mocks stand in where they are allowed.
+	NoHooks, NoDependencyOutputs bool
+	// BootstrapBackend creates a missing bucket, and for S3 the lock table. NoBucketUpdate leaves the
 	// settings of an existing bucket alone.
 	BootstrapBackend bool
 	NoBucketUpdate   bool

@@ -90,7 +90,7 @@ func open(t *testing.T, dir string, opts stack.Scope) *tree.Tree {
 func check(t *testing.T, archive string, filters ...string) (*Report, string) {
 	t.Helper()
 	dir := testkit.Tree(t, archive)
-	tr, ungenerated := open(t, dir, stack.Scope{Many: true}).Generate(t.Context(), true)
+	tr, ungenerated := open(t, dir, stack.Scope{Many: true}).Generate(t.Context(), tree.Generation{})
 	chosen, err := tr.Select(t.Context(), api.Selection{Filters: filters})
 	if err != nil {
 		t.Fatal(err)

@@ -20,6 +20,12 @@ type block struct {
 	attrs      map[string]attr // those that are set and not null
 	children   []*block
 	place      hcl.Range
+	// An expanded block has nothing but its instances, each of which has a key.
+	expanded  bool
+	instances []*block
+	key       string
+	// unit tells apart the copies of a dependency on a blueprint's folder, one for each stack in there.
+	unit string
 }
 
 // An attr is an evaluated attribute.
@@ -38,6 +44,12 @@ func (f *frame) block(n *node) (*block, error) {
 		return b, nil
 	}
 	b := &block{kind: n.kind, name: n.name, schema: n.schema, place: n.place, attrs: make(map[string]attr, len(n.attrs))}
+	if n.iteration != nil {
+		b.key = n.iteration.key
+	}
+	if n.expands() {
+		return b, f.expand(n, b)
+	}
 	for _, x := range n.attrs {
 		a, err := f.evaluate(x, n.schema.attrs[x.name].typ)
 		if err != nil {
@@ -49,6 +61,9 @@ func (f *frame) block(n *node) (*block, error) {
 		b.set(x.name, a)
 	}
 	for _, childNode := range n.children {
+		if childNode.kind == "autoinclude" { // it is written out, not evaluated
+			continue
+		}
 		child, err := f.block(childNode)
 		if err != nil {
 			return nil, err
@@ -70,7 +85,7 @@ func (b *block) set(name string, a attr) {
 func (f *frame) section(name, label string) (*block, error) {
 	part := &block{schema: f.node.schema}
 	for _, n := range f.node.children {
-		if n.kind == name && (label == "" || n.name == label) {
+		if n.kind == name && (label == "" || n.name == label) && !f.replaced(n) {
 			b, err := f.block(n)
 			if err != nil {
 				return nil, err

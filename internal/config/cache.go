@@ -13,7 +13,7 @@ import (
 // what commands print. It is true until a hook or an apply runs, since those can change anything.
 // A stack that comes after one is resolved with a new Cache. The zero value is ready.
 type Cache struct {
-	files    memo.Map[string, *node]
+	files    memo.Map[document, *node]
 	kinds    memo.Map[string, pathKind]
 	commands memo.Map[string, string]
 	shared   memo.Map[sharedKey, *sharedRead]
@@ -48,13 +48,17 @@ func (c *Cache) isFile(path string) bool { return c.kind(path) == regular }
 
 // parse returns a file as cache has seen it. One whose text is still the same is not parsed again.
 func (l *Loader) parse(cache *Cache, path string) (*node, error) {
-	return cache.files.Get(path, func() (*node, error) {
-		if first, ok := l.first.files.Peek(path); ok {
-			if text, err := diag.Read(path); err == nil && bytes.Equal(text, first.text) {
+	return l.parseAs(cache, documentAt(path))
+}
+
+func (l *Loader) parseAs(cache *Cache, d document) (*node, error) {
+	return cache.files.Get(d, func() (*node, error) {
+		if first, ok := l.first.files.Peek(d); ok {
+			if text, err := diag.Read(d.path); err == nil && bytes.Equal(text, first.text) {
 				return first, nil
 			}
 		}
 		l.parses.Add(1)
-		return parse(path)
+		return d.parse()
 	})
 }

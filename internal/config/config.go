@@ -21,11 +21,14 @@ const (
 	StackFile     = "terragrunt.hcl"
 	BlueprintFile = "terragrunt.stack.hcl"
 	ValuesFile    = "terragrunt.values.hcl"
+	// An autoinclude is merged over the stack file, or the blueprint, that it lies beside.
+	AutoincludeFile          = "terragrunt.autoinclude.hcl"
+	BlueprintAutoincludeFile = "terragrunt.autoinclude.stack.hcl"
 )
 
 // TerragruntVersion is the release whose behaviour terrace matches, and with which it answers
 // terragrunt_version_constraint.
-const TerragruntVersion = "1.0.6"
+const TerragruntVersion = "1.1.3"
 
 // Header is the part of a stack that gives the graph. All paths in it are absolute.
 type Header struct {
@@ -73,7 +76,9 @@ func (x *Exclude) Covers(command string) bool {
 type Config struct {
 	*Header
 
+	// Source has terraform.version worked in, and WrittenSource does not.
 	Source          string
+	WrittenSource   string
 	SourceRange     hcl.Range
 	IncludeInCopy   []string
 	ExcludeFromCopy []string

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terrace-iac/terrace/internal/diag"
@@ -23,6 +24,12 @@ type upstream struct {
 	missing  bool
 	mocked   []string // the outputs that mocks changed
 	inApply  bool
+}
+
+// A dependencyID tells apart the upstreams that one block can stand for.
+type dependencyID struct {
+	place     hcl.Range
+	key, unit string
 }
 
 // dependency reads a dependency block. It returns false if the block is disabled.
@@ -48,10 +55,9 @@ func (e *evaluation) dependency(b *block) (Dependency, bool, error) {
 // upstream fetches the outputs for a dependency block, once.
 func (e *evaluation) upstream(b *block) (*upstream, error) {
 	e.personal++
-	for other, u := range e.upstreams {
-		if other.place == b.place {
-			return u, nil
-		}
+	id := dependencyID{b.place, b.key, b.unit}
+	if u, ok := e.upstreams[id]; ok {
+		return u, nil
 	}
 	d, enabled, err := e.dependency(b)
 	if err != nil {
@@ -67,9 +73,9 @@ func (e *evaluation) upstream(b *block) (*upstream, error) {
 		}
 	}
 	if e.upstreams == nil {
-		e.upstreams = map[*block]*upstream{}
+		e.upstreams = map[dependencyID]*upstream{}
 	}
-	e.upstreams[b] = u
+	e.upstreams[id] = u
 	return u, err
 }
 
@@ -80,7 +86,9 @@ func (e *evaluation) fetch(u *upstream, b *block) error {
 	rules, mergeErr := readMockRules(b)
 	mayMock := rules.allow(e.opts.Args) || (e.opts.Filler == BlankFiller && rules.present)
 	u.inApply, u.Unknown = rules.allowApplyOf(e.opts.Args), true
-	if e.opts.Upstream != nil {
+	if e.loader.NoOutputs && e.opts.Upstream != nil {
+		u.Unknown = false
+	} else if e.opts.Upstream != nil {
 		var err error
 		if u.Outputs, err = e.opts.Upstream(e.ctx, u.Dependency, mayMock); err != nil {
 			if e.loader.IsFile(u.File) { // the stack is there, and its outputs may well be
@@ -98,6 +106,7 @@ func (e *evaluation) fetch(u *upstream, b *block) error {
 		u.mergeMocks("shallow", rules)
 	case len(u.Values) == 0 && u.Declared == nil:
 		u.missing, u.Unknown, u.MocksWithheld = true, true, rules.present && len(rules.commands) == 0
+	case b.unit != "" && rules.merge == "shallow": // that is by the names of the units
 	case mayMock || (rules.present && len(rules.commands) == 0):
 		u.mergeMocks(rules.merge, rules)
 		return mergeErr
@@ -111,16 +120,20 @@ func (s *scope) dependencyVariable(refs []reference) (cty.Value, error) {
 		if err != nil {
 			return cty.NilVal, err
 		}
-		whole := !slices.ContainsFunc(refs, func(r reference) bool { step, _ := r.next(); return step == "inputs" })
-		return s.object("part of a dependency", []string{"outputs", "inputs"}, refs, func(part string, refs []reference) (cty.Value, error) {
-			switch {
-			case part == "outputs":
-				return s.outputsIfAny(b, refs)
-			case whole: // evaluating the upstream's inputs is for those who ask by name
-				return null, nil
-			}
-			return s.upstreamInputs(b)
-		})
+		return s.byInstance(b, refs, s.dependencyParts)
+	})
+}
+
+func (s *scope) dependencyParts(b *block, refs []reference) (cty.Value, error) {
+	whole := !slices.ContainsFunc(refs, func(r reference) bool { step, _ := r.next(); return step == "inputs" })
+	return s.object("part of a dependency", []string{"outputs", "inputs"}, refs, func(part string, refs []reference) (cty.Value, error) {
+		switch {
+		case part == "outputs":
+			return s.outputsIfAny(b, refs)
+		case whole: // evaluating the upstream's inputs is for those who ask by name
+			return null, nil
+		}
+		return s.upstreamInputs(b)
 	})
 }
 
@@ -128,22 +141,42 @@ func (s *scope) dependencyVariable(refs []reference) (cty.Value, error) {
 func (s *scope) dependenciesWithOutputs(part *block, refs []reference) (cty.Value, error) {
 	rendered := map[string]cty.Value{}
 	for _, b := range part.all("dependency") {
-		members := value.Members(b.render())
-		var wanted []reference
-		for _, r := range refs {
-			if rest, ok := r.through(b.name, "outputs"); ok {
-				wanted = append(wanted, rest)
+		byKey := map[string]cty.Value{}
+		for _, instance := range b.each() {
+			steps := []string{b.name, "outputs"}
+			if b.expanded {
+				steps = slices.Insert(steps, 1, instance.key)
 			}
-		}
-		if len(wanted) > 0 && (b.text("config_path") != "" || !b.flagOr("enabled", true)) {
 			var err error
-			if members["outputs"], err = s.outputs(b, wanted); err != nil {
+			if byKey[instance.key], err = s.withOutputs(instance, through(refs, steps...)); err != nil {
 				return cty.NilVal, err
 			}
 		}
-		rendered[b.name] = cty.ObjectVal(members)
+		if rendered[b.name] = byKey[""]; b.expanded {
+			rendered[b.name] = cty.ObjectVal(byKey)
+		}
 	}
 	return cty.ObjectVal(rendered), nil
+}
+
+func (s *scope) withOutputs(b *block, wanted []reference) (rendered cty.Value, err error) {
+	members := value.Members(b.render())
+	if len(wanted) > 0 && (b.text("config_path") != "" || !b.flagOr("enabled", true)) {
+		if members["outputs"], err = s.outputs(b, wanted); err != nil {
+			return cty.NilVal, err
+		}
+	}
+	return cty.ObjectVal(members), nil
+}
+
+// through returns what remains of the references that lead down the given names.
+func through(refs []reference, names ...string) (rests []reference) {
+	for _, r := range refs {
+		if rest, ok := r.through(names...); ok {
+			rests = append(rests, rest)
+		}
+	}
+	return rests
 }
 
 // through follows r down the given names. It is false if r turns elsewhere.
@@ -168,7 +201,7 @@ func (s *scope) outputsIfAny(b *block, refs []reference) (cty.Value, error) {
 	if err != nil {
 		return cty.NilVal, err
 	}
-	if u, _ := s.upstream(b); u.Mocks != cty.NilVal || len(u.Values) > 0 || (!u.disabled && !u.SkipOutputs) {
+	if _, mocked := b.attrs["mock_outputs"]; mocked || readsOutputs(b) {
 		return outputs, nil
 	}
 	for _, r := range refs {
@@ -179,8 +212,15 @@ func (s *scope) outputsIfAny(b *block, refs []reference) (cty.Value, error) {
 	return cty.NilVal, nil
 }
 
+func readsOutputs(b *block) bool { return b.flagOr("enabled", true) && !b.flag("skip_outputs") }
+
 // outputs returns an upstream's outputs, and records which of them refs use.
 func (s *scope) outputs(b *block, refs []reference) (cty.Value, error) {
+	if l, err := s.layoutOf(b); err != nil {
+		return cty.NilVal, err
+	} else if l != nil && readsOutputs(b) {
+		return s.unitOutputs(b, l, refs)
+	}
 	u, err := s.upstream(b)
 	if err != nil {
 		return cty.NilVal, err

@@ -49,16 +49,19 @@ type evaluation struct {
 	path, dir string
 	own       *frame
 	parents   []*frame
-	upstreams map[*block]*upstream
+	// overlay is the autoinclude beside a stack file, or nil.
+	overlay   *frame
+	upstreams map[dependencyID]*upstream
 }
 
 // A frame is one file within an evaluation, with the results so far.
 type frame struct {
 	*evaluation
 	node    *node
-	include *Include // nil for the evaluation's own file
+	include *Include // nil for the evaluation's own file, and for its overlay
 	results map[*expression]*result
 	blocks  map[*node]*block
+	copies  map[*node][]*node // of the blocks with an expansion
 }
 
 // A result is an evaluated expression, or one in progress.
@@ -109,15 +112,27 @@ func (p *pass) open(path string) (*evaluation, error) {
 	}
 	e := p.newEvaluation(path, n)
 	p.chain = append(p.chain, path)
-	for _, child := range n.children {
+	add := e.addFiles
+	if n.schema == blueprintSchema {
+		add = e.addParts
+	}
+	if err := add(); err != nil {
+		e.close()
+		return nil, err
+	}
+	return e, nil
+}
+
+// addFiles adds a stack file's parents and its overlay.
+func (e *evaluation) addFiles() error {
+	for _, child := range e.own.node.children {
 		if child.kind == "include" {
 			if err := e.addParent(child); err != nil {
-				e.close()
-				return nil, err
+				return err
 			}
 		}
 	}
-	return e, nil
+	return e.addOverlay()
 }
 
 func (p *pass) newEvaluation(path string, n *node) *evaluation {
@@ -161,15 +176,22 @@ func (e *evaluation) readInclude(n *node) (*Include, hcl.Range, error) {
 	return include, path.place, err
 }
 
-func (e *evaluation) addParent(n *node) error {
+// parseInclude parses the file that an include block names.
+func (e *evaluation) parseInclude(n *node, s *schema) (*Include, *node, error) {
 	include, place, err := e.readInclude(n)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	if !e.opts.Cache.isFile(include.File) {
-		return diag.At(place, "Included file not found", "There is no file "+diag.Path(include.File)+".")
+		return nil, nil, diag.At(place, "Included file not found", "There is no file "+diag.Path(include.File)+".")
 	}
-	parent, err := e.loader.parse(e.opts.Cache, include.File)
+	e.noteRead(include.File)
+	parsed, err := e.loader.parseAs(e.opts.Cache, document{include.File, s})
+	return include, parsed, err
+}
+
+func (e *evaluation) addParent(n *node) error {
+	include, parent, err := e.parseInclude(n, stackSchema)
 	if err != nil {
 		return err
 	}
@@ -177,13 +199,17 @@ func (e *evaluation) addParent(n *node) error {
 		return diag.At(nested.place, "Only one level of include is allowed",
 			fmt.Sprintf("%s includes this file. Include both from there, or use read_terragrunt_config.", diag.Path(e.path)))
 	}
-	e.noteRead(include.File)
 	e.parents = append(e.parents, e.newFrame(parent, include))
 	return nil
 }
 
-// frames returns the parents and then the file itself: later ones win.
-func (e *evaluation) frames() []*frame { return append(slices.Clip(e.parents), e.own) }
+// frames returns the parents, the file itself and its overlay: later ones win.
+func (e *evaluation) frames() []*frame {
+	if e.overlay != nil {
+		return append(slices.Clip(e.parents), e.own, e.overlay)
+	}
+	return append(slices.Clip(e.parents), e.own)
+}
 
 // allLocals evaluates the locals of every file, used or not.
 func (e *evaluation) allLocals() error {

@@ -54,11 +54,14 @@ func conform(name string, v cty.Value, typ cty.Type, place hcl.Range) (cty.Value
 }
 
 func (f *frame) compute(x *expression) (cty.Value, error) {
+	x, err := f.lessOverlaid(x)
+	if err != nil {
+		return cty.NilVal, err
+	}
 	x.analyse()
 	for {
-		s := &scope{frame: f}
+		s := &scope{frame: f, iteration: x.iteration}
 		ctx := pureContext().NewChild()
-		var err error
 		if ctx.Variables, err = s.variables(x.refs); err != nil {
 			return cty.NilVal, err
 		}

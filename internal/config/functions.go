@@ -39,7 +39,7 @@ func init() {
 		"get_path_to_repo_root":       text(0, 0, (*frame).pathToRepoRoot),
 		"get_working_dir":             strs(0, 0, cty.String, (*frame).workingDir),
 		"mark_as_read":                text(1, 1, (*frame).markAsRead),
-		"mark_glob_as_read":           strs(1, 1, stringList, (*frame).markGlobAsRead),
+		"mark_glob_as_read":           strs(1, 3, stringList, (*frame).markGlobAsRead),
 		"read_tfvars_file":            strs(1, 1, cty.String, (*frame).readTFVars),
 		"read_terragrunt_config":      readConfigBinder,
 
@@ -194,6 +194,9 @@ func uuidBinder(f *frame, x *expression) function.Function {
 		stack, _ := filepath.Rel(f.loader.Root, f.file)
 		file, _ := filepath.Rel(f.loader.Root, x.Range().Filename)
 		name := fmt.Sprint(f.opts.Moment.Seed, filepath.ToSlash(stack), filepath.ToSlash(file), x.Range().Start.Byte, calls)
+		if x.iteration != nil {
+			name += " " + x.iteration.key
+		}
 		return uuid.NewSHA1(uuid.NameSpaceOID, []byte(name)).String(), nil
 	})(f, x)
 }

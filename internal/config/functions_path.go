@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/git"
+	"github.com/terrace-iac/terrace/internal/glob"
 	"github.com/terrace-iac/terrace/internal/value"
 )
 
@@ -139,12 +140,28 @@ func (f *frame) markAsRead(args []string) (string, error) {
 	return args[0], nil
 }
 
+// markGlobAsRead keeps within a boundary, so that a pattern with an empty value in it does not search the whole disk.
 func (f *frame) markGlobAsRead(args []string) (cty.Value, error) {
-	pattern := fsys.Abs(f.dir, args[0])
-	matches, err := doublestar.FilepathGlob(pattern, doublestar.WithFilesOnly())
-	f.noteGlob(filepath.ToSlash(pattern))
+	const flag = "--terragrunt-boundary"
+	boundary, bounded := git.Root(f.dir)
+	if len(args) > 1 {
+		named, ok := strings.CutPrefix(strings.Join(args[:len(args)-1], "="), flag+"=")
+		if !ok || named == "" {
+			return cty.NilVal, errors.New("it takes one pattern, and before that only " + flag + "=FOLDER")
+		}
+		boundary, bounded = fsys.Abs(f.dir, named), true
+	}
+	pattern := fsys.Abs(f.dir, args[len(args)-1])
+	if base := glob.Base(pattern); bounded && !fsys.Inside(boundary, base) && !fsys.Inside(fsys.Physical(boundary), fsys.Physical(base)) {
+		return cty.NilVal, fmt.Errorf("the pattern starts in %s, outside %s; a first argument %s=FOLDER allows more", base, boundary, flag)
+	}
+	matches, wider, err := glob.Files(pattern)
+	if err != nil {
+		return cty.NilVal, err
+	}
+	f.noteGlob(wider)
 	for _, path := range matches {
 		f.noteRead(path)
 	}
-	return value.Strings(matches), err
+	return value.Strings(matches), nil
 }

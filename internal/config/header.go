@@ -45,7 +45,11 @@ func (e *evaluation) readHeader() (*Header, error) {
 	for _, parent := range e.parents {
 		s.Includes = append(s.Includes, *parent.include)
 	}
-	for _, b := range doc.all("dependency") {
+	edges, err := e.edges(doc)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range edges {
 		d, enabled, err := e.dependency(b)
 		if err != nil {
 			return nil, err
@@ -59,8 +63,15 @@ func (e *evaluation) readHeader() (*Header, error) {
 		return nil, diag.At(unknown.Range, "The paths are not known yet", "They decide the graph, so they cannot come from outputs.")
 	}
 	for _, path := range order.texts("paths") {
-		file := e.loader.FileIn(fsys.Abs(e.dir, path))
-		s.Dependencies = append(s.Dependencies, Dependency{File: file, Range: order.attrs["paths"].place, SkipOutputs: true})
+		dirs := []string{fsys.Abs(e.dir, path)}
+		if l, err := e.layoutAt(dirs[0]); err != nil {
+			return nil, err
+		} else if l != nil {
+			dirs = l.dirs()
+		}
+		for _, dir := range dirs {
+			s.Dependencies = append(s.Dependencies, Dependency{File: e.loader.FileIn(dir), Range: order.attrs["paths"].place, SkipOutputs: true})
+		}
 	}
 	return s, nil
 }

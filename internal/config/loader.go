@@ -28,6 +28,8 @@ type Loader struct {
 	Features map[string]string
 	// SourceFlag is what get_terragrunt_source_cli_flag returns.
 	SourceFlag string
+	// NoHooks leaves out all hooks. With NoOutputs, no upstream has any.
+	NoHooks, NoOutputs bool
 	// Root is the top of the tree, and Dir the folder in which stacks are searched for.
 	Root, Dir string
 	// Moment is what timestamp and uuid answer from.
@@ -56,9 +58,10 @@ type Loader struct {
 
 	// first is the world as the run found it.
 	first Cache
-	// The graph, and so the headers and the names of folders, last for the run.
+	// The graph, and so the headers, the names of folders and the layouts of blueprints, last for the run.
 	headers memo.Map[string, *Header]
 	names   memo.Map[string, string]
+	layouts memo.Map[string, *layout]
 	// lasting holds, for the run, what --terragrunt-global-cache asks to keep, and decrypted texts.
 	lasting memo.Map[string, string]
 	parses  atomic.Int64
@@ -94,7 +97,7 @@ func (l *Loader) Check(file string) error {
 		return nil
 	}
 	if l.HeadersOnly {
-		defer l.first.files.Forget(file)
+		defer l.first.files.Forget(documentAt(file))
 	}
 	_, err := l.parse(&l.first, file)
 	return err
@@ -107,7 +110,7 @@ func (l *Loader) Load(ctx context.Context, file string) (*Header, error) {
 			return l.loadPlain(file)
 		}
 		if l.HeadersOnly {
-			defer l.first.files.Forget(file)
+			defer l.first.files.Forget(documentAt(file))
 		}
 		e, err := l.newPass(ctx, file, Options{}).open(file)
 		if err != nil {
@@ -187,6 +190,8 @@ type Outputs struct {
 	Values map[string]cty.Value
 	// Unknown is set if not even their names are known.
 	Unknown bool
+	// Applied is set if they come from a state that exists.
+	Applied bool
 	// Declared names the outputs of the module. It is set only if Values is known to come from that
 	// module as it is now: an output that has no value is then null, and not just yet to be applied.
 	Declared func() []string

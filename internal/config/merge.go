@@ -54,7 +54,14 @@ func (e *evaluation) merged(name, label string) (*block, error) {
 		}
 		result = merge(part, result, parent.include.strategy)
 	}
-	return result, nil
+	if e.overlay == nil {
+		return result, nil
+	}
+	over, err := e.overlay.section(name, label)
+	if err != nil {
+		return nil, err
+	}
+	return merge(result, over, shallow), nil
 }
 
 // checkGenerateNames allows a stack to override its parent's generate block, and no parent another's.
@@ -115,7 +122,7 @@ func firstChild(b *block, err error) (*block, error) {
 		return nil, err
 	}
 	for _, other := range b.children[1:] {
-		if first := b.children[0]; other.text("config_path") != first.text("config_path") {
+		if first := b.children[0]; other.text("config_path") != first.text("config_path") || other.expanded || first.expanded {
 			return nil, diag.At(other.place, "Duplicate "+title(other.kind, other.name),
 				fmt.Sprintf("%s has one that leads to another stack. Give each a name of its own.", diag.Place(first.place)))
 		}
@@ -144,6 +151,8 @@ func merge(parent, child *block, how strategy) *block {
 		switch {
 		case i < 0:
 			out.children = append(out.children, c)
+		case c.expanded || out.children[i].expanded:
+			out.children[i] = c
 		case c.schema.merge == mergeAlways || (c.schema.merge == mergeIfDeep && how == deep):
 			out.children[i] = merge(out.children[i], c, how)
 		default:

@@ -23,7 +23,9 @@ type node struct {
 	attrs      []*expression // in the file's order
 	children   []*node
 	place      hcl.Range
-	text       []byte // of a whole file
+	text       []byte // of the whole file
+	// iteration is set in a copy that an expansion has made.
+	iteration *iteration
 	// readers has a whole file's expressions that may call read_terragrunt_config.
 	readers []*expression
 }
@@ -31,7 +33,8 @@ type node struct {
 // An expression is the right side of an attribute.
 type expression struct {
 	hcl.Expression
-	name string
+	name      string
+	iteration *iteration
 
 	analysed sync.Once
 	refs     []hcl.Traversal
@@ -88,17 +91,30 @@ func (x *expression) analyse() {
 	})
 }
 
-func parse(path string) (*node, error) {
+// A document is a file, and the schema that it is read with.
+type document struct {
+	path   string
+	schema *schema
+}
+
+// documentAt tells the schema by the file's name.
+func documentAt(path string) document {
+	switch filepath.Base(path) {
+	case BlueprintFile:
+		return document{path, blueprintSchema}
+	case BlueprintAutoincludeFile:
+		return document{path, partsSchema}
+	case ValuesFile:
+		return document{path, localsSchema}
+	}
+	return document{path, stackSchema}
+}
+
+func (d document) parse() (*node, error) {
+	path, s := d.path, d.schema
 	file, err := diag.ParseFile(path)
 	if err != nil {
 		return nil, err
-	}
-	s := stackSchema
-	switch filepath.Base(path) {
-	case BlueprintFile:
-		s = blueprintSchema
-	case ValuesFile:
-		s = localsSchema
 	}
 	root := &node{schema: s, place: hcl.Range{Filename: path}, text: file.Bytes}
 	if diags := root.fill(file.Body, bodySchema(file, s)); diags.HasErrors() {
@@ -166,7 +182,7 @@ func (n *node) fill(body hcl.Body, layout *hcl.BodySchema) hcl.Diagnostics {
 	content, diags := body.Content(layout)
 	n.setAttrs(content.Attributes)
 	for _, b := range content.Blocks {
-		child := &node{kind: b.Type, schema: n.schema.blocks[b.Type], place: b.DefRange}
+		child := &node{kind: b.Type, schema: n.schema.blocks[b.Type], place: b.DefRange, text: n.text}
 		if len(b.Labels) > 0 {
 			child.name = b.Labels[0]
 		}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -81,6 +82,12 @@ func (b *block) member(name string) cty.Value {
 
 func (b *block) render() cty.Value {
 	members := map[string]cty.Value{}
+	if b.expanded {
+		for _, instance := range b.instances {
+			members[instance.key] = instance.render()
+		}
+		return cty.ObjectVal(members)
+	}
 	for _, name := range b.schema.names() {
 		if v := b.member(name); v != cty.NilVal {
 			members[name] = v
@@ -112,7 +119,12 @@ func (b *block) write(body *hclwrite.Body) {
 		if c.schema.labelled {
 			labels = []string{c.name}
 		}
-		c.write(body.AppendNewBlock(c.kind, labels).Body())
+		for _, instance := range c.each() {
+			if c.expanded {
+				labels = []string{fmt.Sprintf("%s[%s]", c.name, instance.key)}
+			}
+			instance.write(body.AppendNewBlock(c.kind, labels).Body())
+		}
 	}
 	values := map[string]cty.Value{}
 	for name, a := range b.attrs {

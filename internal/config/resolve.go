@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/go-version"
@@ -37,17 +39,23 @@ func (e *evaluation) resolve(s *Header) (*Config, error) {
 			return nil, err
 		}
 	}
-	for _, b := range doc.all("dependency") { // mocks are not to hide a broken upstream, used or not
+	edges, err := e.edges(doc)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range edges { // mocks are not to hide a broken upstream, used or not
 		if _, mocked := b.attrs["mock_outputs"]; mocked && !e.early() {
 			if _, err := e.upstream(b); err != nil {
 				return nil, err
 			}
 		}
 	}
-	if err := errors.Join(c.readSettings(doc), e.readInputs(c, doc), c.readFiles(doc), c.readHooks(doc), c.readErrors(doc)); err != nil {
+	if err := errors.Join(c.readSource(doc.child("terraform")), c.readSettings(doc), e.readInputs(c, doc), c.readFiles(doc), c.readHooks(doc), c.readErrors(doc)); err != nil {
 		return nil, err
 	}
-	c.Role = e.loader.role(doc)
+	if c.Role = e.loader.role(doc); e.loader.NoHooks {
+		c.Hooks = nil
+	}
 	c.Uses, c.Warnings = lists.Distinct(e.uses), lists.Distinct(e.warnings)
 	c.Indirect, c.Missing = oncePerFile(e.indirect), oncePerFile(e.missing)
 	c.Mocked = slices.CompactFunc(e.mocked, func(a, b Mock) bool { return a.File == b.File })
@@ -72,9 +80,31 @@ func (c *Config) noteUnknown(unknown *Unknown) {
 	}
 }
 
+func (c *Config) readSource(terraform *block) (err error) {
+	c.WrittenSource, c.SourceRange = terraform.text("source"), terraform.attrs["source"].place
+	c.Source, err = withVersion(terraform)
+	return err
+}
+
+// withVersion returns the source, with the version that stands beside it as a parameter.
+func withVersion(terraform *block) (string, error) {
+	source, wanted, place := terraform.text("source"), terraform.text("version"), terraform.attrs["version"].place
+	_, query, hasQuery := strings.Cut(source, "?")
+	switch params, _ := url.ParseQuery(query); { // fetching reports a query that does not parse
+	case wanted == "" || !terraform.attrs["source"].known():
+		return source, nil
+	case !strings.HasPrefix(source, "tfr://"):
+		return "", diag.At(place, "A version needs a registry", "version goes only with a source that starts with tfr://. For git, write ?ref= in the source.")
+	case params.Has("version"):
+		return "", diag.At(place, "Two versions", "The source has ?version= already. Keep one of the two.")
+	case hasQuery:
+		return source + "&version=" + url.PathEscape(wanted), nil
+	}
+	return source + "?version=" + url.PathEscape(wanted), nil
+}
+
 func (c *Config) readSettings(doc *block) error {
 	terraform := doc.child("terraform")
-	c.Source, c.SourceRange = terraform.text("source"), terraform.attrs["source"].place
 	c.IncludeInCopy, c.ExcludeFromCopy = terraform.texts("include_in_copy"), terraform.texts("exclude_from_copy")
 	c.CopyLockFile = terraform.flagOr("copy_terraform_lock_file", true)
 	c.DownloadDir, c.Engine = doc.text("download_dir"), doc.text("terraform_binary")
@@ -160,11 +190,20 @@ func itemPlaces(x hcl.Expression) map[string]hcl.Range {
 	}
 	pairs, _ := hcl.ExprMap(x) // any other expression has no pairs
 	for _, pair := range pairs {
-		if key, diags := pair.Key.Value(nil); !diags.HasErrors() && key.Type() == cty.String && key.IsKnown() && !key.IsNull() {
-			places[key.AsString()] = hcl.RangeBetween(pair.Key.Range(), pair.Value.Range())
+		if key, ok := writtenKey(pair.Key); ok {
+			places[key] = hcl.RangeBetween(pair.Key.Range(), pair.Value.Range())
 		}
 	}
 	return places
+}
+
+// writtenKey returns a string that refers to nothing.
+func writtenKey(x hcl.Expression) (string, bool) {
+	key, diags := x.Value(nil)
+	if diags.HasErrors() || key.Type() != cty.String || !key.IsKnown() || key.IsNull() {
+		return "", false
+	}
+	return key.AsString(), true
 }
 
 // readFiles reads remote_state and the generate blocks.

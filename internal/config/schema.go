@@ -51,6 +51,8 @@ func anything(absent cty.Value) field { return field{typ: cty.DynamicPseudoType,
 
 var localsSchema = &schema{freeform: true}
 
+var expansionSchema = &schema{attrs: map[string]field{"count": omitted(cty.Number), "for_each": omitted(cty.DynamicPseudoType)}}
+
 var hookSchema = &schema{labelled: true, repeats: true, attrs: map[string]field{
 	"commands":        required(stringList),
 	"execute":         required(stringList),
@@ -64,12 +66,12 @@ var terraformSchema = &schema{
 	merge: mergeAlways,
 	attrs: map[string]field{
 		"source":                   optional(cty.String),
+		"version":                  omitted(cty.String),
 		"include_in_copy":          optional(stringList),
 		"exclude_from_copy":        optional(stringList),
 		"copy_terraform_lock_file": optional(cty.Bool),
-		// These two tune Terragrunt's store of downloads.
-		"update_source_with_cas": omitted(cty.Bool),
-		"mutable":                omitted(cty.Bool),
+		catalogAttr:                omitted(cty.Bool),
+		"mutable":                  omitted(cty.Bool), // every file of a working copy is
 	},
 	blocks: map[string]*schema{
 		"before_hook": hookSchema,
@@ -150,7 +152,7 @@ var stackSchema = compile(&schema{
 			"mock_outputs_allowed_terraform_commands": optional(stringList),
 			"mock_outputs_merge_with_state":           optional(cty.Bool),
 			"mock_outputs_merge_strategy_with_state":  optional(cty.String),
-		}},
+		}, blocks: map[string]*schema{"expansion": expansionSchema}},
 		"generate": {labelled: true, nameless: true, attrs: map[string]field{
 			"path":              required(cty.String),
 			"if_exists":         required(cty.String),
@@ -160,6 +162,7 @@ var stackSchema = compile(&schema{
 			"disable_signature": orElse(cty.False),
 			"disable":           orElse(cty.False),
 			"hcl_fmt":           optional(cty.Bool),
+			"mutable":           omitted(cty.Bool),
 		}},
 		"feature": {labelled: true, repeats: true, merge: mergeIfDeep, attrs: map[string]field{"default": anything(null)}},
 		"exclude": {attrs: map[string]field{
@@ -173,19 +176,41 @@ var stackSchema = compile(&schema{
 	},
 })
 
-var partSchema = &schema{labelled: true, attrs: map[string]field{
-	"source":                  required(cty.String),
-	"path":                    required(cty.String),
-	"values":                  anything(null),
-	"no_dot_terragrunt_stack": optional(cty.Bool),
-	"no_validation":           optional(cty.Bool),
-	"update_source_with_cas":  omitted(cty.Bool),
-	"mutable":                 omitted(cty.Bool),
-}}
+// autoincludeSchema is that of the block in a unit. A file written by hand may have locals too.
+var autoincludeSchema = compile(stackSchema.without("locals", "include", "catalog", "engine"))
 
-var blueprintSchema = compile(&schema{blocks: map[string]*schema{
-	"locals": localsSchema, "unit": partSchema, "stack": partSchema,
-}})
+var blueprintSchema = newBlueprintSchema()
+
+// partsSchema is that of what adds blocks to a blueprint: an included file, or an autoinclude.
+var partsSchema = blueprintSchema.blocks["stack"].blocks["autoinclude"]
+
+func newBlueprintSchema() *schema {
+	component := func(autoinclude *schema) *schema {
+		return &schema{labelled: true, attrs: map[string]field{
+			"source":                  required(cty.String),
+			"path":                    required(cty.String),
+			"values":                  anything(null),
+			"no_dot_terragrunt_stack": optional(cty.Bool),
+			"no_validation":           optional(cty.Bool),
+			"enabled":                 omitted(cty.Bool),
+			catalogAttr:               omitted(cty.Bool),
+			"mutable":                 omitted(cty.Bool),
+		}, blocks: map[string]*schema{"expansion": expansionSchema, "autoinclude": autoinclude}}
+	}
+	parts := &schema{}
+	parts.blocks = map[string]*schema{"unit": component(autoincludeSchema), "stack": component(parts)}
+	whole := parts.without()
+	whole.blocks["locals"] = localsSchema
+	whole.blocks["include"] = &schema{labelled: true, attrs: map[string]field{"path": required(cty.String)}}
+	return compile(whole)
+}
+
+// without returns a copy of s, not yet compiled, that lacks some kinds of block.
+func (s *schema) without(kinds ...string) *schema {
+	blocks := maps.Clone(s.blocks)
+	maps.DeleteFunc(blocks, func(kind string, _ *schema) bool { return slices.Contains(kinds, kind) })
+	return &schema{attrs: s.attrs, blocks: blocks}
+}
 
 // sections are the parts of a stack file that merge through includes.
 var sections = slices.DeleteFunc(stackSchema.names(), func(name string) bool {
@@ -199,6 +224,9 @@ func (s *schema) names() []string {
 }
 
 func compile(s *schema) *schema {
+	if s.body != nil { // it is shared, or holds itself
+		return s
+	}
 	s.body = &hcl.BodySchema{}
 	for _, name := range s.names() {
 		if f, ok := s.attrs[name]; ok {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/lists"
@@ -20,7 +21,8 @@ import (
 // A scope builds the variables of one expression, with only the members that it refers to.
 type scope struct {
 	*frame
-	misses []miss
+	iteration *iteration
+	misses    []miss
 }
 
 // A member gives the value of one member of an object, for the references that go through it.
@@ -45,8 +47,8 @@ func (r reference) next() (string, bool) {
 	case hcl.TraverseAttr:
 		return step.Name, true
 	case hcl.TraverseIndex:
-		if step.Key.Type() == cty.String {
-			return step.Key.AsString(), true
+		if key, err := convert.Convert(step.Key, cty.String); err == nil && !key.IsNull() {
+			return key.AsString(), true
 		}
 	}
 	return "", false
@@ -54,9 +56,11 @@ func (r reference) next() (string, bool) {
 
 // advice follows a miss, by the noun for what was missed, if no name is close.
 var advice = map[string]string{
-	"variable":             " A stack file can refer to " + strings.Join(roots, ", ") + ".",
-	"part of a dependency": " An output is dependency.NAME.outputs.OUTPUT.",
-	"exposed include":      " An include can be referred to only with expose = true.",
+	"variable":                " A stack file can refer to " + strings.Join(roots, ", ") + ".",
+	"variable in a blueprint": " A blueprint can refer to " + strings.Join(blueprintRoots, ", ") + "; and the autoinclude of a unit to dependency.",
+	"part of a block":         " There is only path. A unit within a stack lies at \"${stack.NAME.path}/" + GeneratedDir + "/PATH\".",
+	"part of a dependency":    " An output is dependency.NAME.outputs.OUTPUT.",
+	"exposed include":         " An include can be referred to only with expose = true.",
 }
 
 // members builds an object that has the given names, leaving out those that refs do not reach.
@@ -102,7 +106,10 @@ func (s *scope) object(noun string, names []string, refs []reference, get member
 	return cty.ObjectVal(values), err
 }
 
-var roots = []string{"local", "dependency", "include", "feature", "values"}
+var (
+	roots          = []string{"local", "dependency", "include", "feature", "values"}
+	blueprintRoots = []string{"local", "unit", "stack", "feature", "values"}
+)
 
 func (s *scope) variables(traversals []hcl.Traversal) (map[string]cty.Value, error) {
 	if len(traversals) == 0 {
@@ -112,8 +119,19 @@ func (s *scope) variables(traversals []hcl.Traversal) (map[string]cty.Value, err
 	for i, t := range traversals {
 		refs[i] = reference{steps: t, place: t.SourceRange()}
 	}
-	return s.members("variable", roots, refs, func(root string, refs []reference) (cty.Value, error) {
+	noun, names := "variable", roots
+	if s.node.schema == blueprintSchema {
+		noun, names = "variable in a blueprint", blueprintRoots
+	}
+	if s.iteration != nil {
+		names = append(slices.Clip(names), s.iteration.variable)
+	}
+	return s.members(noun, names, refs, func(root string, refs []reference) (cty.Value, error) {
 		switch root {
+		case "count", "each":
+			return s.iteration.value, nil
+		case "unit", "stack":
+			return s.componentVariable(root, refs)
 		case "local":
 			return s.localVariable(refs)
 		case "dependency":

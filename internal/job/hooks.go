@@ -120,7 +120,10 @@ func (j *Job) runHook(ctx context.Context, h config.Hook, command string) error 
 	err = process.Run(ctx, process.Command{
 		Path: h.Execute[0], Args: h.Execute[1:], Dir: dir, Stdin: j.hookInput(),
 		Stdout: io.MultiWriter(&printed, stdout), Stderr: io.MultiWriter(&complained, stderr),
-		Env: env.With(process.Env{"TG_CTX_TF_PATH": j.Engine.Path, "TG_CTX_COMMAND": command, "TG_CTX_HOOK_NAME": h.Name}),
+		Env: env.With(process.Env{
+			"TG_CTX_TF_PATH": j.Engine.Path, "TG_CTX_COMMAND": command, "TG_CTX_HOOK_NAME": h.Name, "TG_CTX_HOOK_TYPE": string(h.Kind),
+			"TG_CTX_SOURCE": cmp.Or(j.r.Source, j.WrittenSource, "."), "TG_CTX_TERRAGRUNT_DIR": j.Dir,
+		}),
 	})
 	stdout.flush()
 	stderr.flush()

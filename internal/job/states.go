@@ -47,7 +47,7 @@ func (r *Runner) Current(ctx context.Context, d config.Dependency, mocked bool) 
 	if err != nil {
 		return config.Outputs{}, fmt.Errorf("cannot read the outputs of %s: %w", r.Name(h.Dir), err)
 	}
-	outputs := config.Outputs{Values: r.markOutputs(ctx, h, current.Outputs)}
+	outputs := config.Outputs{Values: r.markOutputs(ctx, h, current.Outputs), Applied: current.Exists()}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.upToDate[h.File] {

@@ -32,12 +32,11 @@ type Resources struct {
 	// Backups is the folder with both states as they were, once they have been changed.
 	Backups string
 
-	t         *tree.Tree
-	asked     []plan.Relocation
-	book      journal.Journal
-	handover  journal.Handover
-	resumed   bool
-	interrupt func(step string) error
+	t        *tree.Tree
+	asked    []plan.Relocation
+	book     journal.Journal
+	handover journal.Handover
+	resumed  bool
 }
 
 // End is one of the two stacks.

@@ -38,7 +38,7 @@ func (m *Resources) Run(ctx context.Context) error {
 		run.Command = append(run.Command, "--resource", text)
 	}
 	run.Stacks = []journal.Stack{{Path: m.handover.From, Status: journal.Unfinished}, {Path: m.handover.To, Status: journal.Unfinished}}
-	if err := errors.Join(m.backUp(ctx, run.ID), m.step("backed up")); err != nil {
+	if err := m.backUp(ctx, run.ID); err != nil {
 		return err
 	}
 	if err := errors.Join(m.book.Start(run), m.book.BeginHandover(m.handover)); err != nil {
@@ -52,13 +52,6 @@ func (m *Resources) Run(ctx context.Context) error {
 	}
 	end.Time = time.Now()
 	return errors.Join(err, m.book.End(run.ID, end))
-}
-
-func (m *Resources) step(name string) error {
-	if m.interrupt == nil {
-		return nil
-	}
-	return m.interrupt(name)
 }
 
 func (e *End) lock(ctx context.Context) error {
@@ -89,7 +82,7 @@ func (m *Resources) backUp(ctx context.Context, id string) error {
 func (m *Resources) write(ctx context.Context) error {
 	from, to := &m.From, &m.To
 	to.unlock()
-	if err := errors.Join(to.store.PushNext(ctx, to.store.Workspace, to.document), m.step("pushed")); err != nil {
+	if err := to.store.PushNext(ctx, to.store.Workspace, to.document); err != nil {
 		return inStack(to.Name, err)
 	}
 	if err := to.lock(ctx); err != nil {
@@ -99,7 +92,7 @@ func (m *Resources) write(ctx context.Context) error {
 		return err
 	}
 	from.unlock()
-	return inStack(from.Name, errors.Join(from.store.PushNext(ctx, from.store.Workspace, from.document), m.step("retired")))
+	return inStack(from.Name, from.store.PushNext(ctx, from.store.Workspace, from.document))
 }
 
 // verify reads both back. Were they two names for one state, the objects must not be taken out of it.
@@ -120,7 +113,7 @@ func (m *Resources) verify(ctx context.Context) error {
 			return fmt.Errorf("%s does not give back %s", to.location().Shown(), o.Address)
 		}
 	}
-	return m.step("verified")
+	return nil
 }
 
 // brokeOff words a failure. If nothing has been written, nothing is left to finish.

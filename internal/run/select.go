@@ -27,7 +27,7 @@ func selectStacks(ctx context.Context, t *tree.Tree, req api.Request, opts Optio
 	} else {
 		log.noteBeginning(req)
 		if !req.NoGenerate {
-			t, err = t.Generate(ctx, !req.NoValidate)
+			t, err = t.Generate(ctx, tree.Generation{NoValidate: req.NoValidate})
 		}
 		if err == nil {
 			chosen, err = chooseMany(ctx, t, req, skipped, log)

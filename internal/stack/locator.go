@@ -87,7 +87,7 @@ func NewLocator(p *project.Project, scope Scope, tools Tools) *Locator {
 	l.portable = sync.OnceValue(func() func(string) string { return replaceRoot(scope.Root, cmp.Or(scope.RealRoot, scope.Root)) })
 	l.Loader = &config.Loader{
 		Args: scope.Args, Features: scope.Features, SourceFlag: scope.Source, Root: scope.Root, Dir: scope.Dir,
-		Effects: scope.Effects, Moment: tools.Moment, AWS: tools.AWS, Secret: tools.Secrets.Add,
+		NoHooks: scope.NoHooks, NoOutputs: scope.NoDependencyOutputs, Effects: scope.Effects, Moment: tools.Moment, AWS: tools.AWS, Secret: tools.Secrets.Add,
 		Env: l.StackEnv, EnvDiffers: scope.AuthCommand != "", WorkDir: l.workDir, Roots: p,
 		Role: cloud.Role{
 			ARN: scope.RoleARN, SessionName: scope.RoleSessionName, Duration: scope.RoleDuration, WebIdentityToken: scope.RoleToken,

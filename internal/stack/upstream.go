@@ -24,8 +24,8 @@ func (l *Locator) Upstream(ctx context.Context, d config.Dependency) (*config.He
 	}
 	dir := filepath.Dir(d.File)
 	detail := fmt.Sprintf("%s has no %s.", diag.Path(dir), config.StackFile)
-	if fsys.Exists(filepath.Join(dir, config.BlueprintFile)) {
-		detail += fmt.Sprintf(" Its %s is no stack: name one of those that it generates, in %s.", config.BlueprintFile, config.GeneratedDir)
+	if blueprint, _, generated := strings.Cut(dir, config.GeneratedDir); generated && !fsys.Exists(filepath.Join(blueprint, config.GeneratedDir)) {
+		detail = fmt.Sprintf("%s is not generated yet. Run `terrace stack generate` in %s.", diag.Path(dir), diag.Path(filepath.Clean(blueprint)))
 	} else if workdir.HasModule(dir) {
 		detail += fmt.Sprintf(" If it is a plain root module, add it to roots in %s.", project.File)
 	} else if !fsys.Exists(dir) {
@@ -58,6 +58,10 @@ func (l *Locator) NotApplied(c *config.Config) error {
 	subject, verb := strings.Join(names, " and "), "has"
 	if len(names) > 1 {
 		verb = "have"
+	}
+	if l.NoDependencyOutputs {
+		return diag.At(c.Missing[0].Range, "No outputs", fmt.Sprintf(
+			"With --no-dependency-outputs, %s %s none, and no mock_outputs are allowed for this command.", subject, verb))
 	}
 	if i := slices.IndexFunc(c.Missing, func(d config.Dependency) bool { return d.MocksWithheld }); i >= 0 {
 		return api.Stopf("%s %s no outputs yet, and mock_outputs are not put into a state (%s)\n"+

@@ -4,14 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/hashicorp/hcl/v2/hclwrite"
 
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/diag"
@@ -19,7 +15,6 @@ import (
 	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/source"
 	"github.com/terrace-iac/terrace/internal/stack"
-	"github.com/terrace-iac/terrace/internal/value"
 )
 
 // MaxBlueprintDepth bounds blueprints that generate blueprints.
@@ -36,22 +31,37 @@ func (t *Tree) Blueprints() ([]*Entry, error) {
 // NotDownloaded is the summary of the problem that an offline Generate has with a remote source.
 const NotDownloaded = "Source not downloaded"
 
+// Generation says what Generate does.
+type Generation struct {
+	// NoValidate allows a template with no stack file.
+	NoValidate bool
+	// Filters choose among the blueprints, as far as they say type=stack.
+	Filters []string
+}
+
 // Generate writes the stacks that the blueprints describe, and marks the leftovers. If there are any of
 // either, t is out of date, since it remembers files as they were. So it returns the tree to use from
 // now on, even with an error.
-func (t *Tree) Generate(ctx context.Context, validate bool) (*Tree, error) {
+func (t *Tree) Generate(ctx context.Context, how Generation) (*Tree, error) {
 	before, err := t.search(t.Locator.Dir)
 	if err != nil {
 		return t, err
 	}
+	chosen, err := t.blueprintTest(ctx, how.Filters)
+	if err != nil {
+		return t, err
+	}
 	blueprints, err := t.Blueprints()
-	g := &generation{Tree: t, validate: validate, done: map[string]bool{}, described: map[string]bool{}, errs: []error{err}}
+	g := &generation{
+		Tree: t, validate: !how.NoValidate, chosen: chosen, errs: []error{err},
+		done: map[string]bool{}, described: map[string]bool{}, snapshots: map[string]bool{},
+	}
 	for _, e := range blueprints {
 		if !g.isLeftover(e.Dir) { // a blueprint can be generated among those written by hand
-			g.errs = append(g.errs, g.generate(ctx, e.File, 0))
+			g.errs = append(g.errs, g.generate(ctx, e.File, e.Dir, 0))
 		}
 	}
-	if err = errors.Join(g.errs...); err == nil { // else not all that is described is known
+	if err = errors.Join(g.errs...); err == nil && !g.passedOver { // else not all that is described is known
 		err = g.markLeftovers(before)
 	}
 	if len(blueprints) > 0 || slices.ContainsFunc(before, func(e *Entry) bool { return g.isLeftover(e.Dir) }) {
@@ -63,15 +73,23 @@ func (t *Tree) Generate(ctx context.Context, validate bool) (*Tree, error) {
 
 type generation struct {
 	*Tree
-	validate  bool
-	done      map[string]bool // blueprints
-	described map[string]bool // their components' folders
-	errs      []error
+	validate   bool
+	chosen     func(blueprint string) bool
+	passedOver bool
+	done       map[string]bool // blueprints
+	described  map[string]bool // their components' folders
+	snapshots  map[string]bool
+	errs       []error
 }
 
-// generate ends at the first error, so a blueprint that generates itself twice does not fan out.
-func (g *generation) generate(ctx context.Context, file string, depth int) error {
+// generate ends at the first error, so a blueprint that generates itself twice does not fan out. top is the
+// folder of the blueprint that is written by hand.
+func (g *generation) generate(ctx context.Context, file, top string, depth int) error {
 	if g.done[file] {
+		return nil
+	}
+	if !g.chosen(file) {
+		g.passedOver = true
 		return nil
 	}
 	g.done[file] = true
@@ -84,15 +102,16 @@ func (g *generation) generate(ctx context.Context, file string, depth int) error
 			return diag.At(c.Range, "Blueprints nested too deeply", fmt.Sprintf("The limit is %d. Does one generate itself?", MaxBlueprintDepth))
 		}
 		g.described[c.Dir] = true
-		switch err := g.writeComponent(ctx, filepath.Dir(file), c, g.validate); {
-		case errors.Is(err, stack.ErrNotFetched):
+		names, err := g.write(ctx, filepath.Dir(file), top, c)
+		if _, placed := errors.AsType[*diag.Error](err); placed {
+			return err
+		} else if errors.Is(err, stack.ErrNotFetched) {
 			g.errs = append(g.errs, diag.At(c.Range, NotDownloaded, "`terrace stack generate` downloads it."))
-			continue
-		case err != nil:
-			return diag.At(c.Range, fmt.Sprintf("Cannot generate %q", c.Name), err.Error())
+		} else if err != nil {
+			return diag.At(c.Range, "Cannot generate "+c.String(), err.Error())
 		}
-		if nested := filepath.Join(c.Dir, config.BlueprintFile); fsys.Exists(nested) {
-			if err := g.generate(ctx, nested, depth+1); err != nil {
+		for _, name := range lists.Filter(names, func(name string) bool { return path.Base(name) == config.BlueprintFile }) {
+			if err := g.generate(ctx, filepath.Join(c.Dir, name), top, depth+1); err != nil {
 				return err
 			}
 		}
@@ -100,52 +119,41 @@ func (g *generation) generate(ctx context.Context, file string, depth int) error
 	return nil
 }
 
-func (t *Tree) writeComponent(ctx context.Context, dir string, c config.Component, validate bool) error {
-	raw, err := source.Rewrite(c.Source, "", false, t.Locator.SourceMap)
+// write generates a component of the blueprint in dir, and names the files of its template.
+func (g *generation) write(ctx context.Context, dir, top string, c config.Component) ([]string, error) {
+	origin, err := g.originOf(c, dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	origin, err := source.Parse(raw, dir)
+	from := template{origin: origin}
+	if from.root, err = g.Locator.Obtain(ctx, origin); err != nil {
+		return nil, err
+	}
+	names, err := listTemplate(from.dir(), c.Dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	root, err := t.Locator.Obtain(ctx, origin)
-	if err != nil {
-		return err
-	}
-	from, expected := filepath.Join(root, origin.Subdir), config.StackFile
+	expected := config.StackFile
 	if c.Blueprint {
 		expected = config.BlueprintFile
 	}
-	if validate && c.Validate && !fsys.Exists(filepath.Join(from, expected)) && !fsys.Exists(filepath.Join(from, expected+".json")) {
-		return fmt.Errorf("%s has no %s; if that is intended, set no_validation = true", origin, expected)
+	if g.validate && c.Validate && !slices.Contains(names, expected) && !slices.Contains(names, expected+".json") {
+		return nil, fmt.Errorf("%s has no %s; if that is intended, set no_validation = true", origin, expected)
 	}
-	names, err := listTemplate(from, c.Dir)
-	if err := errors.Join(err, fsys.Remove(filepath.Join(c.Dir, leftoverMark))); err != nil {
-		return err
+	rebased, err := g.rebased(from, names, c, top)
+	if err != nil {
+		return nil, err
 	}
-	if c.Values == nil {
-		return mirror(from, c.Dir, names)
+	if err := fsys.Remove(filepath.Join(c.Dir, leftoverMark)); err != nil {
+		return nil, err
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return name == config.ValuesFile })
-	if err := mirror(from, c.Dir, names, config.ValuesFile); err != nil {
-		return err
-	}
-	return writeValues(c)
+	return names, mirror(from.dir(), c.Dir, names, append(rebased, c.Files...))
 }
 
-func writeValues(c config.Component) error {
-	file, mode := hclwrite.NewEmptyFile(), fs.FileMode(0o644)
-	for _, name := range slices.Sorted(maps.Keys(c.Values)) {
-		if !hclsyntax.ValidIdentifier(name) {
-			return fmt.Errorf("%q cannot be the name of a value", name)
-		}
-		tokens := value.Literal(value.Plain(c.Values[name]))
-		if c.Values[name].ContainsMarked() {
-			tokens, mode = hclwrite.TokensForFunctionCall("sensitive", tokens), 0o600
-		}
-		file.Body().SetAttributeRaw(name, tokens)
+func (t *Tree) originOf(c config.Component, dir string) (source.Source, error) {
+	raw, err := source.Rewrite(c.Source, "", false, t.Locator.SourceMap)
+	if err != nil {
+		return source.Source{}, err
 	}
-	header := "# Generated from " + config.BlueprintFile + ". Edit that file instead.\n"
-	return writeIfChanged(filepath.Join(c.Dir, config.ValuesFile), append([]byte(header), file.Bytes()...), mode)
+	return source.Parse(raw, dir)
 }

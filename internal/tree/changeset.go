@@ -97,14 +97,22 @@ func (c *changeSet) route(path string, links int) route {
 	if _, found := slices.BinarySearch(c.files, r.target); found && r.changed == "" {
 		r.changed = r.target
 	}
-	if text, err := os.Readlink(r.target); err == nil {
-		onward := c.route(fsys.Abs(filepath.Dir(r.target), text), links+1)
+	if target, ok := leadsTo(r.target); ok {
+		onward := c.route(target, links+1)
 		if r.target = onward.target; r.changed == "" {
 			r.changed = onward.changed
 		}
 	}
 	c.routes.Store(path, r)
 	return r
+}
+
+// leadsTo follows a link, and takes the snapshot of a catalog for one.
+func leadsTo(path string) (string, bool) {
+	if text, err := os.Readlink(path); err == nil {
+		return fsys.Abs(filepath.Dir(path), text), true
+	}
+	return catalogOf(path)
 }
 
 // at looks at one file.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/terrace-iac/terrace/internal/glob"
 	"github.com/terrace-iac/terrace/internal/suggest"
 )
 
@@ -17,21 +18,27 @@ type filter struct {
 	terms []term
 	// lenient is set if it may match nothing: a file of filters serves every folder.
 	lenient bool
+	// boundary serves the terms that name no folder to follow the graph within.
+	boundary string
 }
 
-// A term is [!][N...][^]TARGET[...N].
+// A term is [!][N...][^]TARGET[...N], with (FOLDER) allowed in the place of N.
 type term struct {
 	negated    bool
 	key, value string // key is an attribute, "path" or "git"
 	// How many steps to follow the graph: 0 is none, and -1 all.
 	downstream, upstream int
 	withoutTarget        bool
+	// The folders that the graph is followed within, or "".
+	downstreamIn, upstreamIn string
 }
+
+func (t term) followsGraph() bool { return t.upstream != 0 || t.downstream != 0 || t.withoutTarget }
 
 var (
 	attributes       = []string{"name", "type", "external", "reading", "source"}
-	downstreamPrefix = regexp.MustCompile(`^(\d{0,6})\.\.\.`)
-	upstreamSuffix   = regexp.MustCompile(`\.\.\.(\d{0,6})$`)
+	downstreamPrefix = regexp.MustCompile(`^(?:\(([^()]*)\)|(\d{0,6}))\.\.\.`)
+	upstreamSuffix   = regexp.MustCompile(`\.\.\.(?:\(([^()]*)\)|(\d{0,6}))$`)
 )
 
 func parseFilter(text string) (filter, error) {
@@ -69,10 +76,10 @@ func parseTerm(text string) (term, error) {
 		t.negated, text = !t.negated, strings.TrimSpace(text[1:])
 	}
 	if match := downstreamPrefix.FindStringSubmatch(text); match != nil && len(match[0]) < len(text) {
-		t.downstream, text = steps(match[1]), text[len(match[0]):]
+		t.downstreamIn, t.downstream, text = strings.TrimSpace(match[1]), steps(match[2]), text[len(match[0]):]
 	}
 	if match := upstreamSuffix.FindStringSubmatch(text); match != nil {
-		t.upstream, text = steps(match[1]), text[:len(text)-len(match[0])]
+		t.upstreamIn, t.upstream, text = strings.TrimSpace(match[1]), steps(match[2]), text[:len(text)-len(match[0])]
 	}
 	text, t.withoutTarget = strings.CutPrefix(strings.TrimSpace(text), "^")
 	key, value, assigned := strings.Cut(text, "=")
@@ -117,6 +124,6 @@ func (t term) check() error {
 		}
 		return nil
 	}
-	_, err := compileGlob(t.value)
+	_, err := glob.Compile(t.value)
 	return err
 }

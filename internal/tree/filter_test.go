@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/terrace-iac/terrace/internal/glob"
 )
 
 // spell writes a term in a form that leaves no doubt, if its value allows that.
@@ -46,7 +48,7 @@ func FuzzParseFilter(f *testing.F) {
 			return
 		}
 		for _, term := range parsed.terms {
-			if term.value == "" || (term.key != "git" && !globMatcher(term.value)(term.value)) {
+			if term.value == "" || (term.key != "git" && !glob.Matcher(term.value)(term.value)) {
 				t.Errorf("%q does not match its own text", term.value)
 			}
 			if spelled, clear := spell(term); clear {

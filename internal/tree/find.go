@@ -159,7 +159,7 @@ func isMachinery(name string) bool {
 }
 
 // isWorkingCopy knows the folders in a download_dir, which may lie anywhere.
-func isWorkingCopy(name string) bool { return name == "terrace-sources" || workdir.IsOwnName(name) }
+func isWorkingCopy(name string) bool { return name == snapshotsDir || workdir.IsOwnName(name) }
 
 // follow reports whether a link leads to stacks that the search would not find under their own
 // names. Following any other would run one stack twice, or go round for ever.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
-	"github.com/terrace-iac/terrace/internal/git"
+	"github.com/terrace-iac/terrace/internal/glob"
 	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/suggest"
 )
@@ -33,7 +33,7 @@ func (t *Tree) evaluate(ctx context.Context, f filter, candidates, all []*Entry)
 		if len(matched) == 0 && !f.lenient && t.isMistake(ctx, term, all) {
 			return nil, t.noMatch(f, term, all)
 		}
-		if matched, err = t.expand(ctx, term, matched); err != nil {
+		if matched, err = t.expand(ctx, term, f.boundary, matched); err != nil {
 			return nil, err
 		}
 		if term.negated {
@@ -120,9 +120,9 @@ func (t *Tree) targets(ctx context.Context, term term, candidates []*Entry) ([]*
 		case c == nil:
 			return !e.Blueprint && !e.Parent // it may match, so the run must report it
 		case term.key == "source":
-			return c.Source != "" && matches(c.Source)
+			return c.Source != "" && matches(c.WrittenSource)
 		}
-		return slices.ContainsFunc(c.Reads.Files, matches)
+		return slices.ContainsFunc(t.Reading(c), matches)
 	}), nil
 }
 
@@ -146,10 +146,10 @@ func (t *Tree) Configs(ctx context.Context, entries []*Entry) map[*Entry]*config
 // matcher returns the test of a term's pattern. For paths, it takes absolute ones.
 func (t *Tree) matcher(term term) func(string) bool {
 	if term.key != "path" && term.key != "reading" {
-		return globMatcher(term.value)
+		return glob.Matcher(term.value)
 	}
 	pattern := path.Clean(filepath.ToSlash(term.value))
-	matches := globMatcher(pattern)
+	matches := glob.Matcher(pattern)
 	if filepath.IsAbs(term.value) {
 		return func(file string) bool { return matches(filepath.ToSlash(file)) }
 	}
@@ -158,74 +158,4 @@ func (t *Tree) matcher(term term) func(string) bool {
 		name := fsys.Rel(t.Locator.Dir, file)
 		return matches(name) && (!below || filepath.IsLocal(name))
 	}
-}
-
-// expand follows the graph from the targets of a term.
-func (t *Tree) expand(ctx context.Context, term term, targets []*Entry) ([]*Entry, error) {
-	if term.upstream == 0 && term.downstream == 0 && !term.withoutTarget {
-		return targets, nil
-	}
-	reached := follow(targets, term.upstream, func(frontier []*Entry) (next []*Entry) {
-		t.Link(ctx, frontier)
-		for _, e := range frontier {
-			next = append(next, e.upstreams...)
-		}
-		return next
-	})
-	if term.downstream != 0 {
-		top, ok := git.Root(t.Locator.Dir)
-		if !ok {
-			top = t.Locator.Dir
-		}
-		everywhere, err := t.FindUnder(top)
-		if err != nil {
-			return nil, err
-		}
-		for e := range t.downstreams(ctx, everywhere, targets, term.downstream) {
-			reached[e] = true
-		}
-	}
-	for _, e := range targets {
-		if !term.withoutTarget {
-			reached[e] = true
-		}
-	}
-	return reached.sorted(), nil
-}
-
-// downstreams returns the stacks among all that depend on the targets, within so many steps.
-func (t *Tree) downstreams(ctx context.Context, all, targets []*Entry, steps int) set {
-	t.Link(ctx, all)
-	below := map[*Entry][]*Entry{}
-	for _, e := range all {
-		for _, upstream := range e.upstreams {
-			below[upstream] = append(below[upstream], e)
-		}
-	}
-	return follow(targets, steps, func(frontier []*Entry) (next []*Entry) {
-		for _, e := range frontier {
-			next = append(next, below[e]...)
-		}
-		return next
-	})
-}
-
-// Downstreams returns all the stacks among all that depend on the targets, directly or not.
-func (t *Tree) Downstreams(ctx context.Context, all, targets []*Entry) []*Entry {
-	return t.downstreams(ctx, all, targets, -1).sorted()
-}
-
-// follow returns what step reaches from start within so many steps; -1 is any number.
-func follow(start []*Entry, steps int, step func([]*Entry) []*Entry) set {
-	reached := set{}
-	for frontier := start; len(frontier) > 0 && steps != 0; steps-- {
-		next := step(frontier)
-		frontier = nil
-		for _, e := range next {
-			if !reached[e] {
-				reached[e], frontier = true, append(frontier, e)
-			}
-		}
-	}
-	return reached
 }

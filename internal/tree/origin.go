@@ -7,7 +7,6 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
-	"github.com/terrace-iac/terrace/internal/source"
 )
 
 // An origin is what a generated folder comes from.
@@ -40,9 +39,8 @@ func (t *Tree) origins(ctx context.Context) map[string]origin {
 		components, _ := t.Locator.Loader.Blueprint(ctx, file) // generating reports its errors
 		for _, c := range components {
 			o := origin{blueprint: file, reads: c.Reads}
-			raw, _ := source.Rewrite(c.Source, "", false, t.Locator.SourceMap)
-			if from, err := source.Parse(raw, filepath.Dir(file)); err == nil && from.Local {
-				o.template = filepath.Join(from.Root, from.Subdir)
+			if from, err := t.originOf(c, filepath.Dir(file)); err == nil && from.Local {
+				o.template = Original(filepath.Join(from.Root, from.Subdir))
 			}
 			origins[c.Dir] = o
 		}

@@ -31,7 +31,7 @@ func (t *Tree) Select(ctx context.Context, s api.Selection) ([]*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	chosen, err := t.applyFilters(ctx, filters, all, s.External)
+	chosen, err := t.applyFilters(ctx, filters, all, s)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +125,7 @@ func (t *Tree) filters(s api.Selection) ([]filter, error) {
 			if err != nil {
 				return err
 			}
-			f.lenient = lenient
+			f.lenient, f.boundary = lenient, s.Boundary
 			filters = append(filters, f)
 		}
 		return nil
@@ -164,7 +164,11 @@ func (t *Tree) readList(named, fallback string) ([]string, error) {
 }
 
 // applyFilters takes the union of the filters that choose, and then applies those that start with !.
-func (t *Tree) applyFilters(ctx context.Context, filters []filter, all []*Entry, external bool) ([]*Entry, error) {
+func (t *Tree) applyFilters(ctx context.Context, filters []filter, all []*Entry, s api.Selection) ([]*Entry, error) {
+	within, err := t.boundary(s.Boundary)
+	if err != nil {
+		return nil, err
+	}
 	chosen, union := all, set{}
 	for _, f := range filters {
 		if f.terms[0].negated {
@@ -179,15 +183,16 @@ func (t *Tree) applyFilters(ctx context.Context, filters []filter, all []*Entry,
 		}
 		chosen = union.sorted()
 	}
-	if external {
+	if s.External {
 		own := setOf(chosen)
-		chosen = lists.Filter(t.WithUpstreams(ctx, chosen), func(e *Entry) bool { return own[e] || e.External })
+		chosen = lists.Filter(t.WithUpstreams(ctx, chosen), func(e *Entry) bool {
+			return own[e] || (e.External && (within == "" || fsys.Inside(within, e.Dir)))
+		})
 	}
 	for _, f := range filters {
 		if !f.terms[0].negated {
 			continue
 		}
-		var err error
 		if chosen, err = t.evaluate(ctx, f, chosen, setOf(slices.Concat(all, chosen)).sorted()); err != nil {
 			return nil, err
 		}

@@ -70,6 +70,7 @@ type Tree struct {
 	roots    []string // nil until the plain ones are found
 	assumed  set      // if it is not nil, it stands for what git says has changed
 	owners   memo.Map[struct{}, *Owners]
+	codeIn   memo.Map[string, []string]
 }
 
 // Open returns the tree under scope.Dir, an absolute path. It fills in the scope's Root.

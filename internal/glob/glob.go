@@ -1,4 +1,6 @@
-package tree
+// Package glob matches patterns as Terragrunt does, which is not as doublestar does: ** is any text
+// wherever it stands, so "git::**" matches an address, and "a/**" does not match "a" itself.
+package glob
 
 import (
 	"errors"
@@ -8,16 +10,17 @@ import (
 
 var errUnclosed = errors.New("a bracket or a brace is not closed")
 
-// compileGlob reads a pattern as Terragrunt's filters do, which is not as doublestar does: ** is any
-// text wherever it stands, so "git::**" matches an address, and "a/**" does not match "a" itself.
-// A name that looks like a pattern also matches itself.
-func compileGlob(pattern string) (*regexp.Regexp, error) {
+// Compile reads the pattern of a filter, in which **/ may stand for no folder at all. A name that looks
+// like a pattern also matches itself.
+func Compile(pattern string) (*regexp.Regexp, error) { return compile(pattern, true) }
+
+func compile(pattern string, collapses bool) (*regexp.Regexp, error) {
 	var re strings.Builder
 	braces := 0
 	for rest := pattern; rest != ""; {
 		piece, width := regexp.QuoteMeta(rest[:1]), 1
 		switch c := rest[0]; {
-		case strings.HasPrefix(rest, "**/") && (len(rest) == len(pattern) || pattern[len(pattern)-len(rest)-1] == '/'):
+		case collapses && strings.HasPrefix(rest, "**/") && (len(rest) == len(pattern) || pattern[len(pattern)-len(rest)-1] == '/'):
 			piece, width = "(?:.*/)?", 3
 		case strings.HasPrefix(rest, "**"):
 			piece, width = ".*", 2
@@ -59,9 +62,9 @@ func class(members string) string {
 	return "[" + regexp.QuoteMeta(members) + "]"
 }
 
-// globMatcher returns the test of a pattern. One that does not compile matches only itself.
-func globMatcher(pattern string) func(string) bool {
-	if re, err := compileGlob(pattern); err == nil {
+// Matcher returns the test of a pattern. One that does not compile matches only itself.
+func Matcher(pattern string) func(string) bool {
+	if re, err := Compile(pattern); err == nil {
 		return re.MatchString
 	}
 	return func(name string) bool { return name == pattern }
