@@ -16,7 +16,7 @@ import (
 )
 
 // inspectors look at each plan, after the guards and the policies.
-var inspectors = review.Inspectors{drift.RevertWarning{}}
+var inspectors = review.Inspectors{drift.Warnings{}}
 
 // Run runs the engine's command in every selected stack, in the order of their dependencies.
 //

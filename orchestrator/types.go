@@ -34,6 +34,10 @@ type (
 	Status = api.Status
 	// Change is a change to one resource.
 	Change = api.Change
+	// Origin is the upstream output behind an attribute that changes.
+	Origin = api.Origin
+	// Cost is an estimate of what a plan does to the price per month.
+	Cost = api.Cost
 	// Action is what happens to a resource.
 	Action = api.Action
 )

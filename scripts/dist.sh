@@ -17,18 +17,24 @@ done
 mv $stage/terrace.powershell $stage/terrace.ps1
 
 # git writes both kinds of archive, which saves needing tar and zip.
-nothing=$(git hash-object -t tree /dev/null)
+# Only a tree can hold a link. Its objects go into a repository of their own.
+git init --quiet --bare $stage/git
+scratch() { git --git-dir $stage/git "$@"; }
+nothing=$(scratch mktree </dev/null)
+link=$(printf ../terrace | scratch hash-object -w --stdin)
+link=$(printf '120000 blob %s\tterragrunt\n' "$link" | scratch mktree)
+link=$(printf '040000 tree %s\tas-terragrunt\n' "$link" | scratch mktree)
 
 for platform in linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64; do
   echo "Building $platform"
-  program=$stage/$platform/terrace format=tar.gz
-  if [ "${platform%_*}" = windows ]; then program=$program.exe format=zip; fi
+  program=$stage/$platform/terrace format=tar.gz tree=$link
+  if [ "${platform%_*}" = windows ]; then program=$program.exe format=zip tree=$nothing; fi
   CGO_ENABLED=0 GOOS=${platform%_*} GOARCH=${platform#*_} \
     go build -trimpath -ldflags "-s -w $GO_LDFLAGS" -o "$program" ./cmd/terrace
-  git -c tar.umask=022 archive --output "dist/${release}_$platform.$format" \
+  scratch -c tar.umask=022 archive --output "dist/${release}_$platform.$format" \
     --add-file "$program" --add-file LICENSE --add-file README.md --prefix completions/ \
     --add-file $stage/terrace.bash --add-file $stage/terrace.zsh \
-    --add-file $stage/terrace.fish --add-file $stage/terrace.ps1 --prefix '' "$nothing"
+    --add-file $stage/terrace.fish --add-file $stage/terrace.ps1 --prefix '' "$tree"
 done
 
 go run $nfpm package --config scripts/nfpm.yaml --packager deb --target "dist/${release}_amd64.deb"

@@ -15,6 +15,10 @@ contents:
   - src: dist/stage/linux_amd64/terrace
     dst: /usr/bin/terrace
     file_info: { mode: 0o755 }
+  # Not on PATH, where it would clash with Terragrunt itself.
+  - src: /usr/bin/terrace
+    dst: /usr/lib/terrace/as-terragrunt/terragrunt
+    type: symlink
   - src: dist/stage/terrace.bash
     dst: /usr/share/bash-completion/completions/terrace
   - src: dist/stage/terrace.zsh

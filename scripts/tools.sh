@@ -21,6 +21,8 @@
 tofu_version=1.11.5
 linter_version=2.12.2
 gitlab_runner_version=4.63.0
+azurite_version=3.37.0
+fake_gcs_version=1.56.1
 
 conda=
 for name in conda mamba micromamba; do
@@ -84,20 +86,19 @@ get_linter() {
   GOBIN=$tools/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$linter_version
 }
 
-# gitlab-ci-local comes from npm, and runs on Node. It copies files with rsync.
-get_gitlab_runner() {
-  program rsync rsync
+# from_npm PACKAGE VERSION PROGRAM installs a package into a folder of its own, and links one of its programs.
+from_npm() {
   if ! have npm; then
     program node nodejs=20
     ln -sf ../conda/node/bin/npm "$tools/bin/npm"
   fi
-  if [ "$(cat "$tools/npm/ready" 2>/dev/null)" != $gitlab_runner_version ]; then
-    echo "Getting gitlab-ci-local $gitlab_runner_version from npm" >&2
-    rm -rf "$tools/npm"
-    npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$tools/npm" gitlab-ci-local@$gitlab_runner_version >&2
-    echo $gitlab_runner_version >"$tools/npm/ready"
+  if [ "$(cat "$tools/npm/$1/ready" 2>/dev/null)" != "$2" ]; then
+    echo "Getting $1 $2 from npm" >&2
+    rm -rf "${tools:?}/npm/$1"
+    npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$tools/npm/$1" "$1@$2" >&2
+    echo "$2" >"$tools/npm/$1/ready"
   fi
-  ln -sf ../npm/node_modules/.bin/gitlab-ci-local "$tools/bin/gitlab-ci-local"
+  ln -sf "../npm/$1/node_modules/.bin/$3" "$tools/bin/$3"
 }
 
 get_lab() {
@@ -110,7 +111,11 @@ get_lab() {
   program actionlint actionlint=1.7.12
   program check-jsonschema check-jsonschema=0.35.0
   program shellcheck shellcheck=0.11.0
-  get_gitlab_runner
+  program rsync rsync # with which gitlab-ci-local copies files
+  from_npm gitlab-ci-local $gitlab_runner_version gitlab-ci-local
+  from_npm azurite $azurite_version azurite-blob
+  GOBIN=$tools/bin go install github.com/fsouza/fake-gcs-server@v$fake_gcs_version
+  go -C cmd/terrace/testdata/terratest mod download
 }
 
 get_peer() {

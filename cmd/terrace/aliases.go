@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -30,16 +29,23 @@ var oldCommands = map[string][]string{
 	"graph-dependencies":   {"dag", "graph"},
 	"output-module-groups": {"list", "--format=groups"},
 	"render-json":          {"render", "--json", "--write", "--out=terragrunt_rendered.json"},
-	"terragrunt-info":      {"info", "print"},
+	"terragrunt-info":      {"info", "print", "--old-keys"},
 }
 
 // oldCommandsForAll maps those that could follow run-all, and were not the engine's.
 var oldCommandsForAll = map[string][]string{
 	"render-json":     {"render", "--all", "--json", "--write", "--out=terragrunt_rendered.json"},
 	"validate-inputs": {"hcl", "validate", "--inputs"},
-	"terragrunt-info": {"info", "print", "--all"},
+	"terragrunt-info": {"info", "print", "--all", "--old-keys"},
+	"hcl":             {"hcl"},
 	"hclfmt":          {"hcl", "fmt"},
 	"hclvalidate":     {"hcl", "validate"},
+}
+
+// oldInfoKeys are those that terragrunt-info printed, and that Infracost reads.
+var oldInfoKeys = map[string]string{
+	"ConfigPath": "config_path", "DownloadDir": "download_dir", "IamRole": "iam_role",
+	"TerraformBinary": "terraform_binary", "TerraformCommand": "terraform_command", "WorkingDir": "working_dir",
 }
 
 // oldFlags maps --terragrunt-NAME, and TERRAGRUNT_NAME, to today's flag where that is not --NAME.
@@ -80,26 +86,30 @@ var oldFlags = map[string]string{
 // marks those that take a value.
 var idleFlags = strings.Fields(`
 	experiment= experiment-mode strict-control= strict-mode no-tip= no-tips
-	log-format= log-custom-format= log-show-abs-paths json-log tf-logs-to-json include-module-prefix disable-log-formatting
+	log-custom-format= log-show-abs-paths tf-logs-to-json include-module-prefix disable-log-formatting
 	summary-per-unit inputs-debug cas-clone-depth= no-cas use-partial-parse-config-cache version-manager-file-name=
 	provider-cache provider-cache-hostname= provider-cache-port= provider-cache-token= provider-cache-registry-names=
 	dependency-fetch-output-from-state no-dependency-fetch-output-from-state destroy-dependencies-check
 	backend-require-bootstrap disable-command-validation no-discovery-auth-provider-cmd
 	provider-cache-disable-partial-lock-file engine-cache-path= engine-skip-check engine-log-level= no-engine
-	queue-strict-include queue-exclude-external json-disable-dependent-modules disable-dependent-modules`)
+	queue-strict-include queue-exclude-external json-disable-dependent-modules disable-dependent-modules
+	profile-cpu= profile-dir= profile-goroutine= profile-mem= traceparent= telemetry-trace-exporter-http-endpoint=
+	telemetry-trace-exporter= telemetry-metric-exporter= telemetry-logs-exporter= telemetry-trace-exporter-insecure-endpoint
+	telemetry-metric-exporter-insecure-endpoint telemetry-logs-exporter-insecure-endpoint`)
 
 // missedFlags are the idle flags whose effect a script might wait for, with what to warn of.
 var missedFlags = map[string]string{
-	"inputs-debug":      "no file of inputs is written; `terrace render --json` prints them",
-	"log-format":        logAdvice,
-	"log-custom-format": logAdvice,
-	"json-log":          logAdvice,
-	"tf-logs-to-json":   logAdvice,
-	"strict-mode":       "terrace takes old and new forms alike",
-	"strict-control":    "terrace takes old and new forms alike",
+	"inputs-debug":              "no file of inputs is written; `terrace render --json` prints them",
+	"log-custom-format":         "--log-format has the formats that there are",
+	"tf-logs-to-json":           "the engine's lines stay as they are; for JSON use --summary-file",
+	"telemetry-trace-exporter":  noTelemetry,
+	"telemetry-metric-exporter": noTelemetry,
+	"telemetry-logs-exporter":   noTelemetry,
+	"strict-mode":               "terrace takes old and new forms alike",
+	"strict-control":            "terrace takes old and new forms alike",
 }
 
-const logAdvice = "terrace's messages are plain text; for JSON use --summary-file"
+const noTelemetry = "terrace sends no telemetry; --summary-file has each stack's times"
 
 // spareFlags steer a run, or the loading of stacks. Terragrunt takes them on commands that have no
 // use for them, so those of lenientCommands do too. A trailing = marks those that take a value.
@@ -119,16 +129,16 @@ func spareFlag(path []string, name string) (spare, valued bool) {
 	return len(path) > 0 && slices.Contains(lenientCommands, path[0]) && has(name), slices.Contains(spareFlags, name+"=")
 }
 
-// warnOfMissedFlags looks at the flags in their normal form, and at the variables.
-func (a *app) warnOfMissedFlags(cmd *cobra.Command, own []string) {
+// warnOfMissedFlags looks at the flags, and at their variables.
+func (a *app) warnOfMissedFlags(cmd *cobra.Command) {
 	for _, name := range slices.Sorted(maps.Keys(missedFlags)) {
-		given, text := a.variableFor(cmd.Flag(name))
-		for _, word := range own {
-			if flag, assigned, _ := strings.Cut(word, "="); flag == "--"+name {
-				given, text = flag, cmp.Or(assigned, "true")
-			}
+		flag := cmd.Flag(name)
+		given, text := a.variableFor(flag)
+		if flag.Changed {
+			given, text = "--"+name, strings.Trim(flag.Value.String(), "[]")
 		}
-		if !slices.Contains([]string{"", "false", "0", "bare", "pretty"}, text) {
+		// Terratest sets a custom format beside --log-format, for lines that its users never parse.
+		if !slices.Contains([]string{"", "false", "0", "none"}, text) && (name != "log-custom-format" || a.screen.LogFormat == "") {
 			a.screen.Warning(given + " has no effect: " + missedFlags[name] + ".")
 		}
 	}
@@ -170,7 +180,7 @@ func addRefusedFlags(f *pflag.FlagSet) {
 
 func unsupportedCommands() []*cobra.Command {
 	var commands []*cobra.Command
-	for _, name := range []string{"catalog", "scaffold", "aws-provider-patch"} {
+	for _, name := range []string{"browse", "catalog", "scaffold", "aws-provider-patch"} {
 		commands = append(commands, refusal(name, "use Terragrunt for it; both work on one tree"))
 	}
 	return commands
@@ -191,6 +201,11 @@ func newFlagName(name string, has func(string) bool) string {
 	return short
 }
 
+// otherVariables are those whose names do not follow from their flags'.
+var otherVariables = map[string]string{
+	"with-metadata": "TG_RENDER_WITH_METADATA", "queue-include-units-reading": "TG_UNITS_THAT_INCLUDE", "no-color": "TERRAGRUNT_DISABLE_COLOR",
+}
+
 // variableFor returns the variable that sets a flag, and its value.
 func (a *app) variableFor(flag *pflag.Flag) (name, text string) {
 	name = flag.Annotations[envAnnotation][0]
@@ -203,7 +218,7 @@ func (a *app) variableFor(flag *pflag.Flag) (name, text string) {
 	if asks, err := strconv.ParseBool(a.env["TF_INPUT"]); err == nil && flag.Name == "non-interactive" {
 		return "TF_INPUT", strconv.FormatBool(!asks)
 	}
-	if name = "TG_RENDER_WITH_METADATA"; flag.Name == "with-metadata" {
+	if name = otherVariables[flag.Name]; a.env[name] != "" {
 		return name, a.env[name]
 	}
 	for old, renamed := range oldFlags {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -58,7 +59,7 @@ func (a *app) commands() *cobra.Command {
 		Long: "terrace runs a tree of Terraform or OpenTofu stacks as one graph.\n" +
 			"A stack is a folder with a terragrunt.hcl and a state of its own.",
 		Example: "  terrace run-all plan\n  terrace run-all apply --env dev\n  terrace plan",
-		Version: versionText(), SilenceErrors: true, SilenceUsage: true,
+		Version: versionLine(os.Args[0]), SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: a.complete,
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
@@ -84,16 +85,10 @@ func (a *app) commands() *cobra.Command {
 
 // complete fills in the request from the environment, once the flags are parsed.
 func (a *app) complete(cmd *cobra.Command, _ []string) (err error) {
-	if err := a.readEnvironment(cmd.Flags()); err != nil {
+	if err := errors.Join(a.readEnvironment(cmd.Flags()), a.completeScreen(), refuseEmpty(cmd.Flags())); err != nil {
 		return err
 	}
-	if err := refuseEmpty(cmd.Flags()); err != nil {
-		return err
-	}
-	a.screen.Color = a.screen.Color && !a.noColor
-	a.screen.Silent = a.logDisable || slices.Contains([]string{"error", "stdout", "stderr"}, a.logLevel)
-	a.screen.Quiet = a.screen.Silent || a.logLevel == "warn"
-	a.screen.Debug = !a.screen.Silent && slices.Contains([]string{"debug", "trace"}, a.logLevel)
+	a.warnOfMissedFlags(cmd)
 	a.req.Settings.Color, a.req.PlanKey = a.screen.Color, a.env["TERRACE_PLAN_KEY"]
 	if a.req.Dir, err = filepath.Abs(a.req.Dir); err != nil {
 		return err
@@ -107,6 +102,23 @@ func (a *app) complete(cmd *cobra.Command, _ []string) (err error) {
 		return fmt.Errorf("--working-dir: there is no folder %s", a.req.Dir)
 	}
 	return a.completeSelection()
+}
+
+func (a *app) completeScreen() error {
+	s := a.screen
+	s.Color = s.Color && !a.noColor
+	s.Silent = a.logDisable || slices.Contains([]string{"error", "stdout", "stderr"}, a.logLevel)
+	s.Quiet = s.Silent || a.logLevel == "warn"
+	s.Debug = !s.Silent && slices.Contains([]string{"debug", "trace"}, a.logLevel)
+	if a.jsonLog {
+		s.LogFormat = "json"
+	}
+	if format := s.LogFormat; format != "" && !slices.Contains(view.LogFormats, format) {
+		s.LogFormat = ""
+		return fmt.Errorf("--log-format is one of %s, not %q", strings.Join(view.LogFormats, ", "), format)
+	}
+	s.Terminal = s.Terminal && s.LogFormat == ""
+	return nil
 }
 
 func (a *app) interrupted(message string) {

@@ -82,7 +82,6 @@ func (a *app) normalise(root *cobra.Command, argv []string) ([]string, error) {
 			own = append(own, "--"+flag.Name+"="+rest[i])
 		}
 	}
-	a.warnOfMissedFlags(cmd, own)
 	if cmd.Name() == "help" || len(others) == 0 {
 		return append(own, others...), nil
 	}
@@ -95,10 +94,12 @@ func findCommand(root *cobra.Command, argv []string) (cmd *cobra.Command, path, 
 	run, _, _ := root.Find([]string{"run"}) // it has every flag that scripts put before a command
 	for i := 0; i < len(argv); i++ {
 		word := argv[i]
-		if words := oldCommandsForAll[word]; words != nil && cmd.Name() == "run-all" {
-			return findCommand(root, slices.Concat(words, rest, argv[i+1:]))
+		// A command of terrace's own may follow these two, and flags may stand between.
+		runs := cmd == run || cmd.Name() == "run-all"
+		if words := oldCommandsForAll[word]; words != nil && runs {
+			return findCommand(root, slices.Concat(words, argv[i+1:], rest))
 		}
-		if word == "--" || !cmd.HasSubCommands() {
+		if word == "--" || (!cmd.HasSubCommands() && (!runs || !strings.HasPrefix(word, "--"))) {
 			return cmd, path, append(rest, argv[i:]...), nil
 		}
 		if strings.HasPrefix(word, "-") {

@@ -19,12 +19,12 @@ import (
 func (a *app) backendCommand() *cobra.Command {
 	var force bool
 	bootstrap := &cobra.Command{
-		Use: "bootstrap", Short: "Create the S3 bucket and lock table that remote_state names", Args: cobra.NoArgs,
+		Use: "bootstrap", Short: "Create the bucket that remote_state names, and for S3 the lock table", Args: cobra.NoArgs,
 		Example: "  terrace backend bootstrap --all",
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.eachBackend(cmd.Context(), bootstrapBackend) },
 	}
 	remove := &cobra.Command{
-		Use: "delete", Short: "Delete a stack's state from S3", Args: cobra.NoArgs, Example: "  terrace backend delete",
+		Use: "delete", Short: "Delete a stack's state from S3 or GCS", Args: cobra.NoArgs, Example: "  terrace backend delete",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.eachBackend(cmd.Context(), func(ctx context.Context, l *stack.Locator, c *config.Config) error {
 				return a.deleteState(ctx, l, c, force)

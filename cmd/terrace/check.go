@@ -24,20 +24,24 @@ import (
 
 func (a *app) checkCommand() *cobra.Command {
 	var format string
+	var download bool
 	cmd := &cobra.Command{
 		Use: "check [-- ENGINE FLAGS]", GroupID: groupInspect, Short: "Check the wiring and types across stacks, with no engine and no credentials",
 		Long: "Hold each stack's inputs against its module's variables and its upstreams' outputs.\n" +
-			"It runs no engine and no command, reads no state, and downloads nothing. Errors exit with 1.",
+			"It runs no engine and no command, reads no state, and without --download downloads nothing. Errors exit with 1.",
 		Example: "  terrace check\n  terrace check --changed origin/main\n  terrace check --env prod -- -var-file=prod.tfvars\n  terrace check --format sarif >terrace.sarif",
-		RunE:    func(cmd *cobra.Command, flags []string) error { return a.check(cmd.Context(), format, flags) },
+		RunE:    func(cmd *cobra.Command, flags []string) error { return a.check(cmd.Context(), format, download, flags) },
 	}
-	fromEnv(cmd.Flags(), "TERRACE_CHECK_", func(f *pflag.FlagSet) { f.StringVar(&format, "format", "text", "one of: text, json, sarif") })
+	fromEnv(cmd.Flags(), "TERRACE_CHECK_", func(f *pflag.FlagSet) {
+		f.StringVar(&format, "format", "text", "one of: text, json, sarif")
+		f.BoolVar(&download, "download", false, "download the modules that are not in the cache, so that they are checked too")
+	})
 	a.selectFlags(cmd.Flags())
 	a.loadFlags(cmd.Flags())
 	return cmd
 }
 
-func (a *app) check(ctx context.Context, format string, flags []string) error {
+func (a *app) check(ctx context.Context, format string, download bool, flags []string) error {
 	args := append(engine.Args{check.Command}, flags...)
 	if len(args.Values("")) > 0 {
 		return errors.New("check takes no argument: for another folder use --working-dir, and to choose use --filter")
@@ -45,7 +49,7 @@ func (a *app) check(ctx context.Context, format string, flags []string) error {
 	if !slices.Contains([]string{"text", "json", "sarif"}, format) {
 		return fmt.Errorf("--format is text, json or sarif, not %q", format)
 	}
-	t, report, err := a.checkTree(ctx, args)
+	t, report, err := a.checkTree(ctx, purpose{args: args, all: true, effects: config.NoEffects, download: download, unset: &unsetVariables{}})
 	switch {
 	case err != nil || ctx.Err() != nil:
 		return cmp.Or(err, ctx.Err())
@@ -63,8 +67,8 @@ func (a *app) check(ctx context.Context, format string, flags []string) error {
 	return err
 }
 
-func (a *app) checkTree(ctx context.Context, args engine.Args) (*tree.Tree, *check.Report, error) {
-	t, err := a.openTree(purpose{args: args, all: true, effects: config.NoEffects})
+func (a *app) checkTree(ctx context.Context, p purpose) (*tree.Tree, *check.Report, error) {
+	t, err := a.openTree(p)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -82,6 +86,10 @@ func (a *app) checkTree(ctx context.Context, args engine.Args) (*tree.Tree, *che
 	// For the stack in this folder alone, --source means what it does for `terrace plan`.
 	t.Locator.Many = len(chosen) != 1 || chosen[0].Dir != a.req.Dir
 	report := check.Check(ctx, t, chosen, ungenerated)
+	if names := p.unset.String(); names != "" {
+		report.Add(check.Finding{Rule: check.NotChecked, Severity: check.Unchecked, Place: hcl.Range{Filename: t.Locator.Dir},
+			Message: "What comes from an environment variable that is not set: " + names + "."})
+	}
 	report.Add(orphanFindings(ctx, t)...)
 	return t, report, nil
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 	"github.com/spf13/cobra"
 
-	"github.com/terrace-iac/terrace/internal/bundle"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/git"
@@ -33,7 +32,7 @@ func (a *app) ciCommand() *cobra.Command {
 	for _, system := range pipeline.Systems() {
 		children = append(children, a.pipelineCommand(system))
 	}
-	return parentCommand("ci", "Write a CI pipeline with one stage per environment", groupManage, append(children, a.mergeCommand())...)
+	return parentCommand("ci", "Write a CI pipeline with one stage per environment", groupManage, append(children, a.commentCommand(), a.mergeCommand(), a.keepCommand(), a.restoreCommand())...)
 }
 
 func (a *app) pipelineCommand(system pipeline.System) *cobra.Command {
@@ -41,9 +40,8 @@ func (a *app) pipelineCommand(system pipeline.System) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: system.Name, Short: "Print the pipeline for " + system.Title, Args: cobra.NoArgs,
 		Long: "Print the whole tree's pipeline for " + system.Title + ".\n\n" +
-			"It checks and plans pull requests, plans and applies the main branch one environment after another,\n" +
-			"and looks for drift daily. The ci block of terrace.hcl holds your own steps.",
-		Example: fmt.Sprintf("  terrace ci %[1]s --write\n  terrace ci %[1]s --write --shards 4\n  terrace ci %[1]s --check", system.Name),
+			system.About + "\nThe ci block of terrace.hcl holds your own steps.",
+		Example: fmt.Sprintf("  terrace ci %[1]s --write\n  terrace ci %[1]s --check", system.Name),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			o.shardsGiven = cmd.Flags().Changed("shards")
 			return a.writePipeline(cmd.Context(), system, o)
@@ -59,8 +57,20 @@ func (a *app) writePipeline(ctx context.Context, system pipeline.System, o ciOpt
 	if o.write && o.check {
 		return errors.New("give either --write or --check, not both")
 	}
-	p, top, err := a.openPipeline(ctx, system)
-	if err != nil {
+	unset := &unsetVariables{}
+	p, top, err := a.openPipeline(ctx, system, unset)
+	// A job with no secrets can still tell that a pipeline is up to date, but not always that it is not.
+	inDoubt := unset.String() != "" && (err != nil || p.RestsOnValues)
+	unsure := func() error {
+		if !o.check {
+			return errors.Join(fmt.Errorf("the order of the stacks may depend on environment variables that are not set: %s", unset), err)
+		}
+		a.screen.Warning(fmt.Sprintf("The pipeline is not checked: the order of the stacks may depend on environment variables that are not set: %s.", unset))
+		return nil
+	}
+	if inDoubt && (err != nil || !o.check) {
+		return unsure()
+	} else if err != nil {
 		return err
 	}
 	file := filepath.Join(top, p.File())
@@ -78,18 +88,25 @@ func (a *app) writePipeline(ctx context.Context, system pipeline.System, o ciOpt
 	if p.Danger != "" {
 		a.screen.Warning(p.Danger)
 	}
-	if o.check && p.IsEarlierFormat(old) {
-		a.screen.Warning(fmt.Sprintf("%s lets an environment delete what a later one still uses. To hold such deletions until all are applied, run `terrace ci %s --write`, and commit it.", p.File(), system.Name))
+	switch {
+	case !o.check:
+		return a.putPipeline(p, file, old, text, o.write)
+	case p.IsEarlierFormat(old):
+		a.screen.Warning(fmt.Sprintf("%s is in an earlier format, and lacks what this terrace adds to it. Run `terrace ci %s --write`, and commit it.", p.File(), system.Name))
 		return nil
+	case inDoubt && old != nil && !bytes.Equal(old, text):
+		return unsure()
 	}
-	if o.check {
-		return a.checkPipeline(system, p.File(), old, text)
-	}
+	return a.checkPipeline(system, p.File(), old, text)
+}
+
+// putPipeline prints a pipeline, or writes it over old.
+func (a *app) putPipeline(p *pipeline.Pipeline, file string, old, text []byte, write bool) (err error) {
 	for _, note := range p.Notes {
 		a.screen.Warning(note)
 	}
 	switch {
-	case !o.write:
+	case !write:
 		_, err = a.screen.Stdout.Write(text)
 	case bytes.Equal(old, text):
 		a.screen.Notice(p.File() + " is up to date.")
@@ -103,7 +120,7 @@ func (a *app) writePipeline(ctx context.Context, system pipeline.System, o ciOpt
 
 // openPipeline reads the whole project as a job without credentials would. It also returns the top
 // of the repository.
-func (a *app) openPipeline(ctx context.Context, system pipeline.System) (*pipeline.Pipeline, string, error) {
+func (a *app) openPipeline(ctx context.Context, system pipeline.System, unset *unsetVariables) (*pipeline.Pipeline, string, error) {
 	root, err := project.Load(a.req.Dir)
 	if err != nil {
 		return nil, "", err
@@ -113,10 +130,10 @@ func (a *app) openPipeline(ctx context.Context, system pipeline.System) (*pipeli
 		top = root.Root
 	}
 	// Only blueprints are read with credentials, since their stacks may have to be downloaded.
-	if _, err := a.openGenerated(ctx, purpose{args: []string{"plan"}, all: true}); err != nil {
+	if _, err := a.openGenerated(ctx, purpose{args: []string{"plan"}, all: true, unset: unset}); err != nil {
 		return nil, "", err
 	}
-	t, err := a.openTree(purpose{args: []string{"plan"}, all: true, effects: config.NoEffects})
+	t, err := a.openTree(purpose{args: []string{"plan"}, all: true, effects: config.NoEffects, unset: unset})
 	if err != nil {
 		return nil, "", err
 	}
@@ -163,39 +180,4 @@ func (a *app) checkPipeline(system pipeline.System, name string, old, text []byt
 	}
 	_, _ = a.screen.Stdout.Write(diff.Diff(name, old, name+" (as it should be)", text))
 	return fmt.Errorf("%s is out of date. Run `terrace ci %s --write`, and commit it", name, system.Name)
-}
-
-func (a *app) mergeCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "merge --out-dir FOLDER BUNDLE...", Short: "Merge the bundles of several jobs into one",
-		Long: "Merge bundles, such as those of shards, to apply them as one or to plan on top of them.\n" +
-			"A later plan for a stack wins. TERRACE_PLAN_KEY opens them all, and encrypts the result.",
-		Example: "  terrace ci merge --out-dir plans shard-1 shard-2",
-		RunE:    func(_ *cobra.Command, dirs []string) error { return a.mergeBundles(dirs) },
-	}
-	cmd.Flags().StringVar(&a.req.OutDir, "out-dir", "", "the bundle to add to: a `folder`, which need not exist")
-	return cmd
-}
-
-func (a *app) mergeBundles(dirs []string) error {
-	if a.req.OutDir == "" || len(dirs) == 0 {
-		return errors.New("which bundles should be merged, and into which folder? For example: terrace ci merge --out-dir plans shard-1 shard-2")
-	}
-	parts := make([]*bundle.Bundle, len(dirs))
-	for i, dir := range dirs {
-		var err error
-		if parts[i], err = bundle.Open(fsys.Abs(a.req.Dir, dir), a.req.PlanKey); err != nil {
-			return fmt.Errorf("cannot merge the bundles: %w", err)
-		}
-	}
-	into, err := bundle.Extend(fsys.Abs(a.req.Dir, a.req.OutDir), a.req.PlanKey)
-	for _, part := range parts {
-		if err == nil {
-			err = into.Merge(part)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("cannot merge the bundles: %w", err)
-	}
-	return into.Save("")
 }

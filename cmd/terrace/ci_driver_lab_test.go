@@ -23,6 +23,7 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/testkit"
+	"github.com/terrace-iac/terrace/internal/testkit/forges"
 )
 
 // A ciStep and a ciJob have the keys of both systems.
@@ -138,7 +139,7 @@ func (e *ciEstate) runGitHub(event ciEvent, r *ciRun) {
 		"github.event_name": either(pull, "pull_request", either(event.allowDestroy != "", "workflow_dispatch", event.kind)),
 		"github.ref":        either(pull, "refs/pull/1/merge", "refs/heads/main"), "github.run_attempt": either(event.again == nil, "1", "2"),
 		"github.repository": "team/estate", "github.event.pull_request.head.repo.full_name": either(event.kind == "pull", "team/estate", "other/estate"),
-		"inputs.allow_destroy": event.allowDestroy, "secrets.TERRACE_PLAN_KEY": either(event.noKey, "", ciKey), "github.token": "expanded",
+		"inputs.allow_destroy": event.allowDestroy, "secrets.TERRACE_PLAN_KEY": either(event.noKey, "", ciKey), "github.token": forges.Token,
 	}
 	clean := map[string]bool{} // it succeeded, and so did all before it
 	for pair := range slices.Chunk(workflow.Jobs.Content, 2) {
@@ -180,7 +181,7 @@ func (e *ciEstate) githubJob(c ciContext, job ciJob, needs string, event ciEvent
 		case "actions/upload-artifact":
 			e.copyFolder(filepath.Join(dir, step.With["path"]), filepath.Join(r.artifacts, step.With["name"]))
 		default:
-			_, passed = c.shell(r, dir, e.env.With(process.Env{
+			_, passed = c.shell(r, dir, e.env.With(e.forge.Env("github")).With(process.Env{
 				"GITHUB_WORKSPACE": dir, "RUNNER_TEMP": temp, "GITHUB_OUTPUT": output, "GITHUB_PATH": path, "GITHUB_HEAD_REF": ciTopic,
 				"GITHUB_STEP_SUMMARY": filepath.Join(r.artifacts, "page.md"), "PATH": strings.ReplaceAll(e.read(path), "\n", ":") + e.env["PATH"],
 			}), "set -eo pipefail\n"+step.Run, job.Env, step.Env)
@@ -214,6 +215,7 @@ func (e *ciEstate) runAzure(event ciEvent, r *ciRun) {
 		`variables["System.PullRequest.IsFork"]`: either(event.kind == "fork", "True", "False"),
 		`variables["System.StageAttempt"]`:       either(event.again == nil, "1", "2"),
 		"parameters.allow_destroy":               event.allowDestroy, "$(TERRACE_PLAN_KEY)": either(event.noKey, "", ciKey), "$(Build.BuildId)": "expanded",
+		"$(System.AccessToken)": forges.Token,
 	}
 	succeeded := map[string]bool{}
 	all := func(names []string) bool {
@@ -249,7 +251,7 @@ var loggingCommand = regexp.MustCompile(`##vso\[task\.(\w+)(?: variable=(\w+))?[
 
 func (e *ciEstate) azureJob(c ciContext, stage string, job ciJob, event ciEvent, r *ciRun) bool {
 	dir, ok := e.t.TempDir(), true
-	env := e.env.With(process.Env{"BUILD_SOURCESDIRECTORY": dir, "AGENT_TEMPDIRECTORY": e.t.TempDir(), "SYSTEM_PULLREQUEST_SOURCEBRANCH": ciTopic})
+	env := e.env.With(e.forge.Env("azure")).With(process.Env{"BUILD_SOURCESDIRECTORY": dir, "AGENT_TEMPDIRECTORY": e.t.TempDir(), "SYSTEM_PULLREQUEST_SOURCEBRANCH": ciTopic})
 	c["$(Build.SourcesDirectory)"], c["$(CREDENTIAL)"] = dir, ""
 	if len(job.Variables) > 0 {
 		c["$(CREDENTIAL)"] = strings.Split(job.Variables[1].Group, "-")[1]

@@ -18,6 +18,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/testkit"
+	"github.com/terrace-iac/terrace/internal/testkit/forges"
 	"github.com/terrace-iac/terrace/orchestrator"
 )
 
@@ -84,6 +85,7 @@ func newCIEstate(t *testing.T, program, system, folder string, files fs.FS) *ciE
 		"PATH": strings.Join(append([]string{filepath.Join(e.home, "bin")}, path...), ":"),
 	})
 	delete(e.env, "VPC_CIDR")
+	e.forge = forges.Start(t)
 	e.requireReviewers("required_reviewers")
 	testkit.Run(t, e.origin, "git", "init", "--quiet", "--bare")
 	e.git("init", "--quiet", "--initial-branch=main")

@@ -87,6 +87,9 @@ func (e *ciEstate) reviewRange() {
 	}
 	e.expectText("the summary", e.read(filepath.Join(r.artifacts, either(e.system == "gitlab", "summary/summary.md", "page.md"))), "envs/prod/compute")
 	e.expectNoSecret(r, e.registryKey())
+	if got := e.forge.Comments(); len(got) != 1 || !strings.Contains(got[0].Text, "envs/prod/compute") || strings.Contains(got[0].Text, e.registryKey()) {
+		e.t.Errorf("the comments are %v", got)
+	}
 }
 
 func (e *ciEstate) applyRange() {
@@ -203,6 +206,7 @@ func TestPipelinesKeepNamesAsData(t *testing.T) {
 				t.Fatalf("after a failed plan: %v\n%s", r.jobs, &r.log)
 			}
 			e.expectText("the summary", e.read(filepath.Join(r.artifacts, "summary", "summary.md")), "**This plan is incomplete.** No result from: pr-prod\n")
+			e.expectText("the comment", fmt.Sprint(e.forge.Comments()), "No result from: pr-prod")
 			_ = filepath.WalkDir(filepath.Dir(e.work), func(name string, _ os.DirEntry, _ error) error {
 				if filepath.Base(name) == "pwned" {
 					t.Errorf("a name was run as a command: there is %s", name)
@@ -252,7 +256,7 @@ func TestPipelinesPassTheLinters(t *testing.T) {
 		t.Run(system, func(t *testing.T) {
 			t.Parallel()
 			files, _ := filepath.Glob("../../internal/pipeline/testdata/" + system + "*.yml")
-			for i, dir := range []string{"../../examples", exampleEstate(t, program, system, 3).tree, oddEstate(t, program, system, 1).tree, documentedTree(t)} {
+			for i, dir := range []string{"../../examples", exampleEstate(t, program, system, 3).tree, oddEstate(t, program, system, 1).tree, documentedTree(t, system)} {
 				files = append(files, filepath.Join(t.TempDir(), fmt.Sprint(i, ".yml")))
 				testkit.Write(t, files[len(files)-1], testkit.Run(t, dir, program, "ci", system))
 			}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/testkit"
+	"github.com/terrace-iac/terrace/internal/testkit/forges"
 )
 
 // A ciEvent is what starts a run, and what people do during it.
@@ -53,6 +54,7 @@ type ciEstate struct {
 	system                   string
 	work, tree, origin, home string
 	env                      process.Env
+	forge                    *forges.Server
 }
 
 func (e *ciEstate) run(event ciEvent) *ciRun {
@@ -119,7 +121,8 @@ func (e *ciEstate) runGitLab(event ciEvent, r *ciRun) {
 	if event.noKey {
 		secrets = ""
 	}
-	testkit.Write(e.t, filepath.Join(r.checkout, ".gitlab-ci-local-variables.yml"), secrets+"CREDENTIAL: {values: {'plan-*': plan, 'apply-*': apply}}\n")
+	testkit.Write(e.t, filepath.Join(r.checkout, ".gitlab-ci-local-variables.yml"), secrets+"CREDENTIAL: {values: {'plan-*': plan, 'apply-*': apply}}\n"+
+		"GITLAB_TOKEN: {values: {comment: "+forges.Token+"}}\n")
 	args := slices.Concat(event.again, event.upTo, []string{fmt.Sprint("--needs=", event.upTo != nil), "--shell-isolation", "--no-color", "--artifacts-to-source=false"})
 	for _, variable := range e.gitlabVariables(event) {
 		args = append(args, "--variable", variable)
@@ -145,6 +148,7 @@ func (e *ciEstate) gitlabVariables(event ciEvent) []string {
 		return []string{
 			"CI_PIPELINE_SOURCE=merge_request_event", "CI_COMMIT_BRANCH=", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME=main",
 			"CI_MERGE_REQUEST_SOURCE_BRANCH_NAME=" + strings.ReplaceAll(ciTopic, "$", "$$"), "CI_MERGE_REQUEST_DIFF_BASE_SHA=" + e.revision("main"),
+			"CI_MERGE_REQUEST_IID=5", "CI_API_V4_URL=" + e.forge.Env("gitlab")["CI_API_V4_URL"], "GITLAB_CI=true",
 			"CI_MERGE_REQUEST_PROJECT_ID=1", "CI_MERGE_REQUEST_SOURCE_PROJECT_ID=" + map[string]string{"pull": "1", "fork": "2"}[event.kind],
 		}
 	case "push":

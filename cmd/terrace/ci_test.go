@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,15 +27,16 @@ func pageBlocks(t *testing.T, page, language string) (blocks []string) {
 	return blocks
 }
 
-// documentedTree has the manual's ci block.
-func documentedTree(t *testing.T) string {
-	return testkit.Tree(t, "-- infra/envs/dev/app/terragrunt.hcl --\n-- infra/envs/prod/app/terragrunt.hcl --\n-- terrace.hcl --\n"+pageBlocks(t, "ci.md", "hcl")[0])
+// documentedTree has the manual's ci block for a system.
+func documentedTree(t *testing.T, system string) string {
+	blocks := pageBlocks(t, "ci.md", "hcl")
+	own := blocks[slices.IndexFunc(blocks, func(block string) bool { return strings.Contains(block, system+" {") })]
+	return testkit.Tree(t, "-- infra/envs/dev/app/terragrunt.hcl --\n-- infra/envs/prod/app/terragrunt.hcl --\n-- terrace.hcl --\n"+own)
 }
 
 func TestDocumentedCIBlock(t *testing.T) {
-	dir := documentedTree(t)
 	for system, want := range map[string]string{"github": "role/apply-prod", "gitlab": "role/apply-prod", "azure": "azureSubscription: apply-prod"} {
-		if text := testkit.Run(t, dir, "terrace", "ci", system); !strings.Contains(text, want) {
+		if text := testkit.Run(t, documentedTree(t, system), "terrace", "ci", system); !strings.Contains(text, want) {
 			t.Errorf("the pipeline for %s does not hold %q:\n%s", system, want, text)
 		}
 	}

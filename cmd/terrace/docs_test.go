@@ -224,20 +224,22 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 	}
 }
 
-// TestGettingStartedWorks writes the page's files into an empty folder, and runs its commands.
-func TestGettingStartedWorks(t *testing.T) {
-	t.Parallel()
-	page, err := os.ReadFile("../../docs/getting-started.md")
+// followPage writes a page's files into an empty folder, and runs its commands.
+func followPage(t *testing.T, name, dir string, env process.Env) ([]byte, error) {
+	page, err := os.ReadFile("../../docs/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
-	e := newEstate(t, testkit.Engine(t), false, "")
 	for _, file := range regexp.MustCompile("(?s)\n`([^`\n]+)` [^\n]*:\n\n```hcl\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
-		e.write(file[1], file[2])
+		testkit.Write(t, filepath.Join(dir, file[1]), file[2])
 	}
-	_, script, _ := strings.Cut(string(page), "```sh\n")
-	script, _, _ = strings.Cut(script, "```")
-	out, err := process.Output(t.Context(), process.Command{Path: "sh", Args: []string{"-ec", script}, Dir: e.dir, Env: e.env})
+	return process.Output(t.Context(), process.Command{Path: "sh", Args: []string{"-ec", pageBlocks(t, name, "sh")[0]}, Dir: dir, Env: env})
+}
+
+func TestGettingStartedWorks(t *testing.T) {
+	t.Parallel()
+	e := newEstate(t, testkit.Engine(t), false, "")
+	out, err := followPage(t, "getting-started.md", e.dir, e.env)
 	if printed := rows(string(out)); err != nil || !slices.Contains(printed, "app previewed 1 0 0") || !slices.Contains(printed, "app succeeded 0 0 1") {
 		t.Errorf("%v\n%s", err, out)
 	}

@@ -18,7 +18,7 @@ import (
 // options holds the flags that are no field of the request.
 type options struct {
 	all, graph, nonInteractive, noAutoApprove bool
-	noColor, logDisable, noSummary            bool
+	noColor, logDisable, jsonLog, noSummary   bool
 	logLevel                                  string
 	summaryFiles                              []string
 	reportFile, reportFormat                  string
@@ -54,9 +54,11 @@ func (a *app) globalFlags(f *pflag.FlagSet) {
 		f.BoolVar(&a.nonInteractive, "non-interactive", false, "ask nothing: run-all apply and destroy go straight through")
 		f.BoolVar(&a.noColor, "no-color", false, "print no colours")
 		f.StringVar(&a.logLevel, "log-level", "", "debug, info, warn or error: the least `level` of terrace's own messages to print")
+		f.StringVar(&a.screen.LogFormat, "log-format", "", "print them as log lines, in this `format`: bare, json, key-value or pretty")
 	})
 	fromEnv(f, "TG_", func(f *pflag.FlagSet) {
 		f.BoolVar(&a.logDisable, "log-disable", false, "")
+		f.BoolVar(&a.jsonLog, "json-log", false, "")
 		addIdleFlags(f)
 		addRefusedFlags(f)
 		hide(f)
@@ -158,6 +160,9 @@ func (a *app) runFlags(f *pflag.FlagSet) {
 		f.StringVar(&a.reportFormat, "report-format", "", "its `format`: json or csv (default: by the file's name)")
 		f.BoolVar(&a.noSummary, "summary-disable", false, "print no table at the end")
 		f.BoolVar(&a.screen.Bare, "tf-forward-stdout", false, "print the engine's lines without the stack's name")
+	})
+	fromEnv(f, "TERRACE_", func(f *pflag.FlagSet) {
+		f.BoolVar(&a.screen.FullDiff, "full-diff", false, "at a terminal, print the engine's whole text of each plan in place of the digest")
 	})
 	a.loadFlags(f)
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/diag"
 	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/tree"
 	"github.com/terrace-iac/terrace/orchestrator"
 )
@@ -32,8 +33,8 @@ type formatting struct {
 func (a *app) hclCommand() *cobra.Command {
 	var f formatting
 	format := &cobra.Command{
-		Use: "fmt", Aliases: []string{"format"}, Short: "Format the .hcl files under this folder", Args: cobra.NoArgs, Example: "  terrace hcl fmt --check --diff",
-		RunE: func(*cobra.Command, []string) error { return a.format(f) },
+		Use: "fmt [PATH...]", Aliases: []string{"format"}, Short: "Format the .hcl files under this folder, or those named", Example: "  terrace hcl fmt --check --diff",
+		RunE: func(_ *cobra.Command, paths []string) error { return a.format(f, paths) },
 	}
 	fromEnv(format.Flags(), "TG_", func(flags *pflag.FlagSet) {
 		flags.BoolVar(&f.check, "check", false, "change nothing, and exit with 1 if a file is not formatted")
@@ -46,18 +47,33 @@ func (a *app) hclCommand() *cobra.Command {
 	return parentCommand("hcl", "Format and validate stack files", groupManage, format, a.hclValidateCommand())
 }
 
-func (a *app) format(f formatting) (err error) {
+// filesToFormat returns the files among paths, and those that the folders among them hold.
+func (a *app) filesToFormat(f formatting, paths []string) (files []string, err error) {
+	if f.file != "" {
+		return []string{fsys.Abs(a.req.Dir, f.file)}, nil
+	}
+	if len(paths) == 0 {
+		paths = []string{"."}
+	}
+	for _, path := range paths {
+		found := []string{fsys.Abs(a.req.Dir, path)}
+		if fsys.IsDir(found[0]) {
+			if found, err = tree.HCLFiles(found[0], f.excluded); err != nil {
+				return nil, err
+			}
+		}
+		files = append(files, found...)
+	}
+	return filterFiles(a.req.Dir, lists.Distinct(files), f.filters)
+}
+
+func (a *app) format(f formatting, paths []string) error {
 	if f.stdin {
 		return a.formatStdin(f)
 	}
-	files := []string{fsys.Abs(a.req.Dir, f.file)}
-	if f.file == "" {
-		if files, err = tree.HCLFiles(a.req.Dir, f.excluded); err != nil {
-			return err
-		}
-		if files, err = filterFiles(a.req.Dir, files, f.filters); err != nil {
-			return err
-		}
+	files, err := a.filesToFormat(f, paths)
+	if err != nil {
+		return err
 	}
 	var errs []error
 	untidy := false

@@ -11,7 +11,7 @@ import (
 // layers is the table in docs/architecture.md. A package imports only from later rows.
 var layers = [][]string{
 	{"cmd/terrace"},
-	{"internal/view", "internal/pipeline"},
+	{"internal/view", "internal/pipeline", "internal/forge"},
 	{"orchestrator"},
 	{"internal/drift"},
 	{"internal/run", "internal/move"},
@@ -22,10 +22,10 @@ var layers = [][]string{
 	{"internal/project", "internal/workdir"},
 	{"internal/config"},
 	{"internal/state", "internal/source", "internal/providers"},
-	{"internal/engine", "internal/broker"},
+	{"internal/engine", "internal/broker", "internal/cost"},
 	{"internal/plan", "internal/module", "internal/cloud", "internal/git", "internal/diag", "internal/capacity"},
 	{"internal/funcs", "internal/process", "internal/secret", "internal/cache"},
-	{"internal/value", "internal/fsys", "internal/glob", "internal/lists", "internal/memo", "internal/suggest"},
+	{"internal/value", "internal/fsys", "internal/glob", "internal/gzip", "internal/lists", "internal/memo", "internal/suggest"},
 	{"graph", "internal/api"},
 }
 

@@ -95,6 +95,7 @@ func (a *app) renderStack(ctx context.Context, runner *job.Runner, e *tree.Entry
 }
 
 func (a *app) infoCommand() *cobra.Command {
+	var oldKeys bool
 	info := &cobra.Command{
 		Use: "print", Short: "Print a stack's folders and engine, as JSON", Args: cobra.NoArgs, Example: "  terrace info print",
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -104,24 +105,32 @@ func (a *app) infoCommand() *cobra.Command {
 			}
 			runner := runnerOf(t)
 			for _, e := range entries {
-				if err := a.printInfo(cmd.Context(), runner, e); err != nil {
+				if err := a.printInfo(cmd.Context(), runner, e, oldKeys); err != nil {
 					return err
 				}
 			}
 			return nil
 		},
 	}
+	info.Flags().BoolVar(&oldKeys, "old-keys", false, "")
+	hide(info.Flags())
 	a.oneOrAllFlags(info.Flags(), "TG_")
 	return parentCommand("info", "Tell where a stack runs", groupInspect, info, refusal("strict", "terrace has no strict controls"))
 }
 
-func (a *app) printInfo(ctx context.Context, runner *job.Runner, e *tree.Entry) error {
+func (a *app) printInfo(ctx context.Context, runner *job.Runner, e *tree.Entry, oldKeys bool) error {
 	s, err := runner.Ready(ctx, e.Header, config.Options{Args: []string{"version"}})
 	if err != nil {
 		return err
 	}
-	return a.printJSON(map[string]string{
+	info := map[string]string{
 		"config_path": e.File, "download_dir": filepath.Dir(s.Spec.Base()), "working_dir": s.Spec.Dir(), "iam_role": s.Role.ARN,
 		"terraform_binary": s.Engine.Name(), "terraform_command": "print", "state": s.State.Location.String(),
-	})
+	}
+	if oldKeys {
+		for old, key := range oldInfoKeys {
+			info[old] = info[key]
+		}
+	}
+	return a.printJSON(info)
 }

@@ -95,8 +95,8 @@ func (a *app) runEngine(ctx context.Context, args engine.Args) error {
 		a.screen.Color, a.req.Settings.Color = false, false
 	}
 	forPrograms := args.AsksForData() || args.Has("json")
-	a.screen.Bare = a.screen.Bare || forPrograms
-	if args.Command() == "show" && a.req.OutDir != "" && len(args.Without("no-color")) == 1 {
+	a.screen.Bare, a.screen.FullDiff = a.screen.Bare || forPrograms, a.screen.FullDiff || a.noSummary || !a.all && !a.showsBundle(args)
+	if a.showsBundle(args) {
 		return a.showBundle()
 	}
 	if args.Applies() && (a.noAutoApprove || (!a.nonInteractive && !args.Has("auto-approve"))) {
@@ -121,6 +121,9 @@ func (a *app) runEngine(ctx context.Context, args engine.Args) error {
 			to = a.screen.Stderr
 		}
 		a.screen.Summary(to, result)
+	}
+	if single {
+		a.screen.Cost(result)
 	}
 	a.screen.Failures(result, single)
 	return a.conclude(result)
@@ -177,6 +180,10 @@ func (a *app) confirm(ctx context.Context, review *orchestrator.Result) error {
 		return fmt.Errorf("%w: %s", err, applied)
 	}
 	return err
+}
+
+func (a *app) showsBundle(args engine.Args) bool {
+	return args.Command() == "show" && a.req.OutDir != "" && len(args.Without("no-color")) == 1
 }
 
 func (a *app) showBundle() error {

@@ -24,6 +24,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) == "terragrunt" { // it is not among those below, which would hide the real one
+		main()
+	}
 	testscript.Main(m, map[string]func(){"terrace": main, broker.HelperName: main})
 }
 
@@ -189,12 +192,23 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args [
 		}
 		ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(text, old, strings.ReplaceAll(args[2], `\n`, "\n"))), 0o644))
 	},
+	// asterragrunt puts a link to terrace on PATH, under that name.
+	"asterragrunt": func(ts *testscript.TestScript, _ bool, _ []string) {
+		ts.Check(linkAsTerragrunt(ts.Getenv("HOME")))
+		ts.Setenv("PATH", ts.Getenv("HOME")+"/as-terragrunt"+string(os.PathListSeparator)+ts.Getenv("PATH"))
+	},
 	// await FILE waits until a file exists.
 	"await": func(ts *testscript.TestScript, _ bool, args []string) {
 		if !eventually(func() bool { _, err := os.Stat(ts.MkAbs(args[0])); return err == nil }) {
 			ts.Fatalf("%s never appeared", args[0])
 		}
 	},
+}
+
+func linkAsTerragrunt(dir string) error {
+	program, err := exec.LookPath("terrace")
+	dir = filepath.Join(dir, "as-terragrunt")
+	return errors.Join(err, os.Mkdir(dir, 0o755), os.Symlink(program, filepath.Join(dir, "terragrunt")))
 }
 
 // withoutShowsOfPlans returns the calls but for the first show after each plan of a stack.

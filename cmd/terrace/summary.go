@@ -32,11 +32,6 @@ func (a *app) mergeSummaries(files []string) error {
 	if err := errors.Join(a.checkSummaryFiles(), err); err != nil {
 		return err
 	}
-	for i, r := range results { // either view would hide what the other kind has found
-		if (r.Command == "drift") != (results[0].Command == "drift") {
-			return fmt.Errorf("%s is of %s, and %s of %s: drift merges only with drift", files[0], results[0].Command, files[i], r.Command)
-		}
-	}
 	merged := view.Merge(results)
 	if len(a.summaryFiles) == 0 {
 		if merged.Command == "drift" {
@@ -67,5 +62,13 @@ func (a *app) readSummaries(files []string) ([]*orchestrator.Result, error) {
 			errs[i] = fmt.Errorf("cannot read the summary %s: %w", name, err)
 		}
 	}
-	return results, errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	for i, r := range results { // either view would hide what the other kind has found
+		if (r.Command == "drift") != (results[0].Command == "drift") {
+			return nil, fmt.Errorf("%s is of %s, and %s of %s: drift merges only with drift", files[0], results[0].Command, files[i], r.Command)
+		}
+	}
+	return results, nil
 }

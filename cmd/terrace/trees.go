@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
@@ -17,13 +19,37 @@ type purpose struct {
 	args    []string
 	all     bool
 	effects config.Effects
+	// download fetches modules whatever the effects.
+	download bool
+	// unset, if set, takes the variables that get_env lacks, which are then unknown and no error.
+	unset *unsetVariables
+}
+
+// unsetVariables is a set of names, safe for concurrent use.
+type unsetVariables struct{ names sync.Map }
+
+func (u *unsetVariables) listener() func(string) {
+	if u == nil {
+		return nil
+	}
+	return func(name string) { u.names.Store(name, true) }
+}
+
+// String is like "A, B", or "" for none.
+func (u *unsetVariables) String() string {
+	var names []string
+	for name := range u.names.Range {
+		names = append(names, name.(string))
+	}
+	slices.Sort(names)
+	return strings.Join(names, ", ")
 }
 
 // openTree returns the tree in the working folder. Its messages go to the screen, all on stderr.
 func (a *app) openTree(p purpose) (*tree.Tree, error) {
 	progress := a.screen.Progress(true)
 	return tree.Open(stack.Scope{
-		Settings: a.req.Settings, Dir: a.req.Dir, Args: p.args, Many: p.all, Effects: p.effects,
+		Settings: a.req.Settings, Dir: a.req.Dir, Args: p.args, Many: p.all, Effects: p.effects, Download: p.download, Unset: p.unset.listener(),
 		Emit: func(e api.Event) {
 			if e.Kind == api.Stdout {
 				e.Kind = api.Stderr

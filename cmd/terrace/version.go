@@ -3,13 +3,26 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/terrace-iac/terrace/internal/config"
 )
 
 // The build sets these. Without that, they come from what Go recorded.
 var version, commit string
+
+// versionLine answers --version. Under Terragrunt's name it holds no other number, since the programs that
+// call that take any for its version.
+func versionLine(program string) string {
+	if strings.TrimSuffix(filepath.Base(program), ".exe") == "terragrunt" {
+		return "terragrunt version v" + config.TerragruntVersion
+	}
+	return versionText()
+}
 
 func versionText() string {
 	v, c := version, commit

@@ -102,6 +102,10 @@ type StackResult struct {
 
 	Changes        []Change `json:"changes"`
 	OutputsChanged bool     `json:"outputs_changed,omitempty"`
+	// Origins names the upstream outputs behind the attributes that a plan changes.
+	Origins []Origin `json:"origins,omitempty"`
+	// Cost is set in a plan if terrace.hcl has a cost block.
+	Cost *Cost `json:"cost,omitempty"`
 	// Steps says, a line for each, which of its deletions an apply does out of turn, or cannot put in order.
 	Steps []string `json:"steps,omitempty"`
 	// HoldsDeletions is set if it has been applied but for some deletions.
@@ -124,6 +128,24 @@ type StackResult struct {
 type Change struct {
 	Address string `json:"address"`
 	Action  Action `json:"action"`
+}
+
+// Origin says that an attribute of a resource is computed from an upstream's output that changes.
+type Origin struct {
+	Address   string `json:"address"`
+	Attribute string `json:"attribute"`
+	Stack     string `json:"stack"`
+	Output    string `json:"output"`
+}
+
+// Cost is an estimate of what a plan does to the price per month. An amount that is not known is nil.
+type Cost struct {
+	Currency      string   `json:"currency,omitempty"`
+	MonthlyChange *float64 `json:"monthly_change"`
+	MonthlyBefore *float64 `json:"monthly_before,omitempty"`
+	MonthlyAfter  *float64 `json:"monthly_after,omitempty"`
+	// Unknown says why there is no MonthlyChange.
+	Unknown string `json:"unknown,omitempty"`
 }
 
 // Destructive reports whether the change deletes the resource, for good or to replace it.

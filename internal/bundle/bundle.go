@@ -78,6 +78,8 @@ type storedReview struct {
 	Plan     json.RawMessage `json:"plan,omitempty"`
 	Text     string          `json:"text"`
 	Changes  []api.Change    `json:"changes,omitempty"`
+	Origins  []api.Origin    `json:"origins,omitempty"`
+	Cost     *api.Cost       `json:"cost,omitempty"`
 	LockFile string          `json:"lock_file,omitempty"`
 	// MadeElsewhere and MadeTooMuch are as in workdir.Made.
 	MadeElsewhere map[string]string `json:"made_elsewhere,omitempty"`
@@ -108,7 +110,7 @@ func (b *Bundle) Entry(path string) *Entry {
 // The entry is kept once Save is called.
 func (b *Bundle) Put(e *Entry, r review.Stack) error {
 	e.Status, e.Reason, e.Args, e.Moment, e.Binding = r.Status, r.Reason, r.Args, r.Moment, r.Binding
-	stored := storedReview{Version: formatVersion, Text: r.Text, Changes: r.Changes, LockFile: string(r.LockFile)}
+	stored := storedReview{Version: formatVersion, Text: r.Text, Changes: r.Changes, Origins: r.Origins, Cost: r.Cost, LockFile: string(r.LockFile)}
 	stored.MadeElsewhere, stored.MadeTooMuch = r.Made.Elsewhere, r.Made.Incomplete
 	var err error
 	if r.Plan != nil {
@@ -162,6 +164,7 @@ func (b *Bundle) Review(e *Entry) (r review.Stack, err error) {
 		return r, &DamagedError{b.path(e, reviewFile), "is not in a format that this terrace reads"}
 	}
 	r.Text, r.Changes, r.LockFile = stored.Text, stored.Changes, []byte(stored.LockFile)
+	r.Origins, r.Cost = stored.Origins, stored.Cost
 	if stored.Plan != nil {
 		if r.Plan, err = plan.Unmarshal(stored.Plan); err != nil {
 			return r, &DamagedError{b.path(e, reviewFile), "is damaged: " + err.Error()}

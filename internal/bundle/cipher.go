@@ -45,12 +45,7 @@ func newCipher(dir, key string) (*cipher, error) {
 	if err != nil {
 		return nil, err
 	}
-	passphrase, err := age.NewScryptRecipient(key)
-	if err != nil {
-		return nil, err
-	}
-	passphrase.SetWorkFactor(workFactor)
-	sealed, err := encrypt([]byte(identity.String()+"\n"), passphrase)
+	sealed, err := Seal(key, []byte(identity.String()+"\n"))
 	if err != nil {
 		return nil, err
 	}
@@ -69,13 +64,8 @@ func openCipher(dir, key string, manifest []byte) (*cipher, error) {
 	case isIdentity(key):
 		return fromIdentity(key)
 	}
-	passphrase, err := age.NewScryptIdentity(key)
-	if err != nil {
-		return nil, err
-	}
-	passphrase.SetMaxWorkFactor(workFactor + 4)
 	sealed, _ := os.ReadFile(filepath.Join(dir, keyFile))
-	identity, err := decrypt(sealed, passphrase)
+	identity, err := Unseal(key, sealed)
 	if err != nil {
 		return nil, &DamagedError{filepath.Join(dir, keyFile), "cannot be decrypted: it is missing or damaged, or TERRACE_PLAN_KEY is not the key with which it was planned"}
 	}

@@ -22,7 +22,7 @@ func (b *Bundle) Result() (*api.Result, error) {
 		result.Stacks = append(result.Stacks, api.StackResult{
 			Path: e.Path, Environment: e.Environment, Upstreams: e.Upstreams, Status: e.Status, Reason: e.Reason,
 			Diff: r.Text, Changes: append([]api.Change{}, r.Changes...), Warnings: progressNotes[r.Progress.Phase],
-			Removed: e.Removed != "", OutputsChanged: r.Plan != nil && len(r.Plan.ChangedOutputs) > 0,
+			Origins: r.Origins, Cost: r.Cost, Removed: e.Removed != "", OutputsChanged: r.Plan != nil && len(r.Plan.ChangedOutputs) > 0,
 		})
 	}
 	return result, nil

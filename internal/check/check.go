@@ -34,7 +34,7 @@ func Check(ctx context.Context, t *tree.Tree, chosen []*tree.Entry, ungenerated 
 	stacks := runnable(ctx, t, chosen)
 	report.Stacks = len(stacks)
 	report.Add(checkEach(t, stacks, func(x *checker, e *tree.Entry) { x.check(ctx, t, e) })...)
-	report.Add(slices.Concat(cycles(ctx, t, stacks), sharedStates(ctx, t, stacks), emptyEnvironments(t))...)
+	report.Add(slices.Concat(cycles(ctx, t, stacks), sharedStates(ctx, t, stacks), unusedInherited(ctx, t, stacks), emptyEnvironments(t))...)
 	for _, sentence := range t.IdleRoots() {
 		report.Add(Finding{Rule: IdleRoot, Severity: Warning, Place: startOf(filepath.Join(t.Project.Root, project.File)), Message: sentence})
 	}

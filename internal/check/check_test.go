@@ -95,7 +95,10 @@ func TestInputs(t *testing.T) {
 		{"a remote workspace", app(none + "\n-- mod/cloud.tf --\nterraform {\ncloud {\norganization = \"o\"\nworkspaces { name = \"w\" }\n}\n}"), []string{"not-checked" + at3 + "remote workspace"}},
 		{"names from a command", app(`inputs = jsondecode(run_cmd("inputs"))`), []string{"not-checked" + at3 + "their names"}},
 		{"all of an upstream's outputs", app(`inputs = dependency.net.outputs`), []string{"missing-variable" + at3}},
-		{"a parent's input may go unused", app("inputs = { name = \"x\" }\ninclude { path = \"../root.hcl\" }\n-- root.hcl --\ninputs = { region = \"x\" }"), nil},
+		{"a parent's input that no stack takes", app("inputs = { name = \"x\" }\ninclude { path = \"../root.hcl\" }\n-- root.hcl --\ninputs = { region = \"x\" }"),
+			[]string{`undeclared-input root.hcl:1 "region"`}},
+		{"a parent's input that another stack takes", app("inputs = { name = \"x\" }\ninclude { path = \"../root.hcl\" }\n-- root.hcl --\ninputs = { zones = [] }\n" +
+			"-- net/terragrunt.hcl --\ninclude { path = \"../root.hcl\" }"), nil},
 
 		{"a literal of the wrong type", app(`inputs = { name = "x", size = "large" }`), []string{"wrong-type" + at3 + `error|"size"|number`}},
 		{"a literal that converts", app(`inputs = { name = 1, size = "2", ids = "[\"a\"]" }`), nil},
@@ -137,11 +140,11 @@ func TestTree(t *testing.T) {
 			[]string{"unpinned-source a/terragrunt.hcl:1 warning", "not-checked a/terragrunt.hcl:1", "not-checked b/terragrunt.hcl:1"}},
 		{"a missing module", source("a", "../nowhere"), []string{"invalid a/terragrunt.hcl:1 error"}},
 		{"excluded", stack("a", "skip = true\ninputs = local.broken"), []string{"not-checked a/terragrunt.hcl:1 excluded"}},
-		{"a parent is no stack", stack(".", `inputs = { a = find_in_parent_folders("terrace.hcl") }`) + "-- terrace.hcl --\n" + stack("a", "include { path = find_in_parent_folders() }"), nil},
+		{"a parent is no stack", stack(".", `locals { a = find_in_parent_folders("terrace.hcl") }`) + "-- terrace.hcl --\n" + stack("a", "include { path = find_in_parent_folders() }"), nil},
 		{"what takes more than files", stack("a", `locals { x = get_env("TERRACE_UNSET") }`) + stack("b", `dependency "x" { config_path = run_cmd("where") }`) +
 			stack("c", "inputs = { x = file(\"../d/written\") }\ndependencies { paths = [\"../d\"] }") + stack("d", "") + stack("e", `inputs = { x = file("absent") }`) +
 			stack("f", `include { path = run_cmd("where") }`) + stack("g", `dependencies { paths = [run_cmd("where")] }`),
-			[]string{"invalid e/terragrunt.hcl:1", "not-checked a/terragrunt.hcl:1 TERRACE_UNSET", "not-checked b/terragrunt.hcl:1", "not-checked c/terragrunt.hcl:1",
+			[]string{"invalid e/terragrunt.hcl:1", "not-checked b/terragrunt.hcl:1", "not-checked c/terragrunt.hcl:1",
 				"not-checked f/terragrunt.hcl:1", "not-checked g/terragrunt.hcl:1"}},
 		{"blueprints", "-- live/terragrunt.stack.hcl --\nunit \"far\" {\nsource = \"git::https://example.invalid/u.git?ref=v1\"\npath = \"far\"\n}\n" +
 			"unit \"a\" {\nsource = \"../unit\"\npath = \"a\"\nvalues = { n = \"many\" }\n}\n-- unit/main.tf --\nvariable \"n\" { type = number }\n" +

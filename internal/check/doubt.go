@@ -244,12 +244,9 @@ func needsMore(d *hcl.Diagnostic, hasUpstreams bool) string {
 	call, failed := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](d)
 	switch {
 	case strings.HasSuffix(strings.ToLower(d.Summary), "not known yet") || d.Summary == "The include has no path":
-		return "this takes a command, credentials or outputs"
+		return "this takes a command, credentials, outputs or an unset variable"
 	case !failed || call.FunctionCallError() == nil:
 		return ""
-	case call.CalledFunctionName() == "get_env":
-		why, _, _ := strings.Cut(d.Detail, ";")
-		return why
 	case hasUpstreams && (slices.Contains(funcs.FileNames(), call.CalledFunctionName()) || strings.HasPrefix(call.CalledFunctionName(), "read_")):
 		return call.CalledFunctionName() + " fails, which an upstream may yet mend (" + strings.TrimSuffix(d.Detail, ".") + ")"
 	}

@@ -45,7 +45,7 @@ func (x *checker) inputs(ctx context.Context, c *config.Config) {
 	for _, name := range slices.Sorted(maps.Keys(c.Inputs)) {
 		input, variable := c.Inputs[name], x.located.Module.Variables[name]
 		switch {
-		case variable == nil && input.Literal && input.Range.Filename == x.header.File: // a parent's inputs serve many modules
+		case variable == nil && input.Literal && input.Range.Filename == x.header.File: // see unusedInherited for a parent's
 			x.undeclared(name, input, Warning)
 		case variable != nil && !slices.Contains(s.assigned, name):
 			x.convert(variable, input, s)

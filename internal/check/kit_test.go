@@ -80,7 +80,7 @@ func open(t *testing.T, dir string, opts stack.Scope) *tree.Tree {
 	if err != nil {
 		t.Fatal(err)
 	}
-	opts.Root, opts.Dir, opts.Effects = dir, dir, config.NoEffects
+	opts.Root, opts.Dir, opts.Effects, opts.Unset = dir, dir, config.NoEffects, func(string) {}
 	if opts.Args == nil {
 		opts.Args = []string{Command}
 	}

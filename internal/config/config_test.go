@@ -200,7 +200,7 @@ func TestLimitsAndMistakes(t *testing.T) {
 		"decide the graph":               own("dependency \"a\" { config_path = \"x\" }\ndependency \"b\" { config_path = dependency.a.outputs.p }"),
 		"Invalid pattern":                own(`retryable_errors = ["("]`),
 		`needs "contents"`:               own(`generate = { a = { path = "a", if_exists = "skip" } }`),
-		"answers as Terragrunt 1.0.6":    own(`terragrunt_version_constraint = "< 1"`),
+		"answers as Terragrunt 1.1.3":    own(`terragrunt_version_constraint = "< 1"`),
 		"NOT_SET is not set":             own(`locals { unused = get_env("NOT_SET") }`),
 		"terragrunt.values.hcl. `terrac": own(`inputs = values`),
 	} {

@@ -43,7 +43,7 @@ func init() {
 		"read_tfvars_file":            strs(1, 1, cty.String, (*frame).readTFVars),
 		"read_terragrunt_config":      readConfigBinder,
 
-		"get_env":                         text(1, 2, (*frame).getEnv),
+		"get_env":                         strs(1, 2, cty.String, (*frame).getEnv),
 		"run_cmd":                         quietOnSecrets(strs(1, -1, cty.String, (*frame).runCmd)),
 		"sops_decrypt_file":               strs(1, 1, cty.String, (*frame).decrypt),
 		"get_aws_account_id":              identity(func(id cloud.Identity) string { return id.Account }),

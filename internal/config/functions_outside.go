@@ -21,24 +21,28 @@ import (
 
 var unknownText = cty.UnknownVal(cty.String)
 
-func (f *frame) getEnv(args []string) (string, error) {
+func (f *frame) getEnv(args []string) (cty.Value, error) {
 	if args[0] == "" {
-		return "", errors.New("the variable's name is empty")
+		return cty.NilVal, errors.New("the variable's name is empty")
 	}
 	env, err := f.environment()
 	if err != nil {
-		return "", err
+		return cty.NilVal, err
 	}
 	if f.loader.EnvDiffers {
 		f.personal++
 	}
 	if text, ok := env[args[0]]; ok {
-		return text, nil
+		return cty.StringVal(text), nil
 	}
 	if len(args) == 2 {
-		return args[1], nil
+		return cty.StringVal(args[1]), nil
 	}
-	return "", fmt.Errorf("the environment variable %s is not set; a second argument would be the default", args[0])
+	if f.loader.Unset != nil {
+		f.loader.Unset(args[0])
+		return unknownText, nil
+	}
+	return cty.NilVal, fmt.Errorf("the environment variable %s is not set; a second argument would be the default", args[0])
 }
 
 // heldBack reports whether a function must answer with an unknown instead of reaching outside.

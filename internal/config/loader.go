@@ -51,6 +51,8 @@ type Loader struct {
 	// Role is assumed instead of the stacks' iam_role, if it is set.
 	Role cloud.Role
 	AWS  *cloud.AWS
+	// Unset, if set, hears from any goroutine of each variable that get_env lacks. Its value is then unknown.
+	Unset func(name string)
 	// Print receives what the commands of run_cmd print.
 	Print func(dir, text string)
 	// Secret is told each value that sops_decrypt_file or sensitive makes.

@@ -2,7 +2,9 @@ package drift
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -58,12 +60,16 @@ type Baseline struct {
 	lines  []line
 	crlf   bool
 	index  map[Entry][]line // by what they are about
+	// patterns are the lines whose ids have a *.
+	patterns []line
 }
 
 type line struct {
 	Entry
 	number int
-	until  string // the last day on which it holds, or ""
+	// pattern is set for an id with a *, which stands for any text.
+	pattern *regexp.Regexp
+	until   string // the last day on which it holds, or ""
 	// above holds the comments right above it, and note the one behind it.
 	above []string
 	note  string
@@ -74,15 +80,31 @@ func (l line) expired(now time.Time) bool {
 }
 
 func (b *Baseline) set(lines []line) {
-	b.lines, b.index = lines, map[Entry][]line{}
+	b.lines, b.index, b.patterns = lines, map[Entry][]line{}, nil
 	for _, l := range lines {
-		b.index[l.about()] = append(b.index[l.about()], l)
+		if b.index[l.about()] = append(b.index[l.about()], l); l.pattern != nil {
+			b.patterns = append(b.patterns, l)
+		}
 	}
 }
 
 // Accepts reports whether a line covers something that was found, and has not expired.
 func (b *Baseline) Accepts(found Entry, now time.Time) bool {
-	return slices.ContainsFunc(b.index[found.about()], func(l line) bool { return l.covers(found) && !l.expired(now) })
+	return slices.ContainsFunc(b.index[found.about()], func(l line) bool { return l.covers(found) && !l.expired(now) }) ||
+		slices.ContainsFunc(b.patterns, func(l line) bool {
+			return found.Class == Unmanaged && l.Scope == found.Scope && l.pattern.MatchString(canonicalID(found.Subject)) && !l.expired(now)
+		})
+}
+
+// patternOf returns nil for a plain id. AWS itself ends the ARN of a log group with :*.
+func patternOf(id string) *regexp.Regexp {
+	if !strings.HasSuffix(id, ":*") || (strings.Contains(id, ":log-group:") && !strings.HasSuffix(id, ":log-group:*")) {
+		id = canonicalID(id)
+	}
+	if !strings.Contains(id, "*") {
+		return nil
+	}
+	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(id, "*")), `\*`, ".*") + "$")
 }
 
 // Split returns what of a stack's findings is new, and what is accepted. One finding can be some of both.
@@ -128,7 +150,9 @@ func (b *Baseline) Outdated(s Survey, now time.Time) (outdated []string) {
 	found := s.byPlace()
 	for _, l := range b.lines {
 		switch there := found[l.about()]; {
-		case !s.Covers(l.Entry):
+		case !s.Covers(l.Entry), l.pattern != nil && !l.expired(now): // what a pattern is for comes and goes
+		case l.pattern != nil:
+			outdated = append(outdated, l.describe("expired after "+l.until))
 		case len(there) == 0 && l.Class == Silent:
 			outdated = append(outdated, l.describe("is not found any more: it was undone, or an apply took it into the state"))
 		case len(there) == 0:
@@ -148,7 +172,7 @@ func (b *Baseline) Accept(s Survey) {
 	found, spare := s.byPlace(), map[Entry][]line{}
 	var kept []line
 	for _, l := range b.lines {
-		if !s.Covers(l.Entry) || slices.ContainsFunc(found[l.about()], l.covers) {
+		if l.pattern != nil || !s.Covers(l.Entry) || slices.ContainsFunc(found[l.about()], l.covers) {
 			kept = append(kept, l)
 		} else {
 			spare[l.about()] = append(spare[l.about()], l)

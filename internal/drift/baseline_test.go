@@ -154,3 +154,28 @@ func FuzzBaseline(f *testing.F) {
 		}
 	})
 }
+
+func TestIDsTakePatterns(t *testing.T) {
+	const text = "unmanaged aws arn:aws:rds:*:1:snapshot:rds:db-*\nunmanaged aws arn:aws:ec2:r:1:snapshot:* until=2030-01-31\n" +
+		"unmanaged aws arn:aws:logs:r:1:log-group:app:*\nunmanaged azure /subscriptions/1/resourceGroups/Backup-*\n"
+	b := must(ParseBaseline([]byte(text)))
+	var accepted []Entry
+	for found, want := range map[string]bool{
+		"aws arn:aws:rds:r:1:snapshot:rds:db-2026-01-02": true, "aws arn:aws:rds:r:1:snapshot:other": false, "gcp arn:aws:rds:r:1:snapshot:rds:db-1": false,
+		"aws arn:aws:ec2:r:1:snapshot:a/b": true, "aws arn:aws:logs:r:1:log-group:app": true, "aws arn:aws:logs:r:1:log-group:app:other": false,
+		"azure /subscriptions/1/resourcegroups/BACKUP-7": true,
+	} {
+		scope, id, _ := strings.Cut(found, " ")
+		e := Entry{Class: Unmanaged, Scope: scope, Subject: id}
+		if b.Accepts(e, lastDay) != want {
+			t.Errorf("%s: want accepted: %t", found, want)
+		} else if want {
+			accepted = append(accepted, e)
+		}
+	}
+	wantLines(t, b.Outdated(Survey{accepted, everything}, lastDay))
+	wantLines(t, b.Outdated(Survey{accepted, everything}, lastDay.Add(time.Hour)), BaselineFile+":2: unmanaged aws arn:aws:ec2:r:1:snapshot:* expired after 2030-01-31")
+	if b.Accept(Survey{accepted, everything}); strings.Count(string(b.Bytes()), "\nunmanaged ") != 4 {
+		t.Errorf("accepting changed the lines:\n%s", b.Bytes())
+	}
+}

@@ -84,6 +84,7 @@ func (l *line) read(words []string) error {
 		return fmt.Errorf("this line must read: %s [until=YYYY-MM-DD] [# comment]", form)
 	}
 	if l.Scope, l.Subject = words[1], words[2]; l.Class == Unmanaged {
+		l.pattern = patternOf(l.Subject)
 		return nil
 	}
 	if l.Attribute, l.Digest = words[3], words[4]; !digestForm.MatchString(l.Digest) {

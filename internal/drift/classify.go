@@ -1,8 +1,10 @@
 package drift
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -163,7 +165,7 @@ func (c *classifier) classOf(r resource, d difference) (Class, bool) {
 		return WouldRevert, true
 	case r.ignores(d):
 		return Ignored, true
-	case d.kind == reordered, r.code.Sets(d.steps, d.in(r.After)):
+	case d.kind == reordered, isClock(d), r.code.Sets(d.steps, d.in(r.After)):
 		return "", false
 	}
 	return Silent, true
@@ -215,6 +217,14 @@ var copies = map[string]string{"tags_all": "tags", "effective_labels": "labels",
 
 // stamps change whenever anything else does.
 var stamps = strings.Fields("version etag fingerprint label_fingerprint generation last_modified last_modified_date last_updated_date updated_at update_time")
+
+// clockName matches the read-only times that move on by themselves.
+var clockName = regexp.MustCompile(`^(latest|earliest)_restor|^(last|next)_(accessed|used|seen|heartbeat|run|backup|snapshot|rotat|login|sync)|_last_used$`)
+
+func isClock(d difference) bool {
+	_, err := time.Parse(time.RFC3339, text(d.after))
+	return err == nil && clockName.MatchString(d.steps[len(d.steps)-1])
+}
 
 // withoutByproducts leaves out what only follows from another of the differences.
 func withoutByproducts(found []difference) []difference {

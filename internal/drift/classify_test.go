@@ -96,6 +96,10 @@ var stories = []story{
 		want: []string{`ignored d[]: {"n":1} -> null`, `ignored d[]: null -> {"n":2}`}},
 	{name: "a version that someone chose", state: `{version="1.30", n=1}`, actual: `{version="1.31", n=2}`, want: []string{`silent n: 1 -> 2`, `silent version: "1.30" -> "1.31"`}},
 
+	{name: "a clock", state: `{latest_restorable_time="2026-01-01T00:00:00Z"}`, actual: `{latest_restorable_time="2026-01-02T00:00:00Z"}`},
+	{name: "a time that someone chose", state: `{expires="2026-01-01T00:00:00Z"}`, actual: `{expires="2027-01-01T00:00:00Z"}`,
+		want: []string{`silent expires: "2026-01-01T00:00:00Z" -> "2027-01-01T00:00:00Z"`}},
+
 	{name: "an echo", state: group(), actual: group(https), others: []string{httpsRule}},
 	{name: "an echo in a replacement", state: group(), actual: group(https), planned: `{id=U, ingress=U, n=1}`, replace: true, others: []string{httpsRule},
 		want: []string{`unapplied n: null -> 1`}},

@@ -44,7 +44,7 @@ type Stack struct {
 	State *state.State
 	// Downstream holds the states of other stacks, whose resources those of this one may echo.
 	Downstream []*state.State
-	// Code has the blocks of the resources in Plan.Drift, by address.
+	// Code has the blocks of the resources in Plan.Drift and of those that hold rules, by address.
 	Code map[string]*module.Resource
 	// Mask replaces the secrets that the plan does not mark.
 	Mask func(string) string
@@ -77,7 +77,7 @@ type Attribute struct {
 func Classify(s Stack) []Finding {
 	c := newClassifier(s)
 	var findings []Finding
-	for _, drift := range c.drift {
+	for _, drift := range c.withRecordedRules() {
 		findings = append(findings, c.outside(drift)...)
 	}
 	findings = append(findings, c.unapplied(findings)...)
@@ -96,6 +96,14 @@ func Reverts(p *plan.Plan, mask func(string) string) []Finding {
 		return nil
 	}
 	return slices.DeleteFunc(Classify(Stack{Plan: p, Mask: mask}), func(f Finding) bool { return f.Class != WouldRevert })
+}
+
+// TakenIn returns the outside changes that an apply of a plan would write to the state, and so hide from later plans.
+func TakenIn(p *plan.Plan, recorded *state.State, mask func(string) string) []Finding {
+	if len(p.Drift) == 0 || p.Empty() || recorded == nil {
+		return nil
+	}
+	return slices.DeleteFunc(Classify(Stack{Plan: p, State: recorded, Mask: mask}), func(f Finding) bool { return f.Class != Silent })
 }
 
 // MissingFiles returns the relative paths of the resources that are files and were found gone.

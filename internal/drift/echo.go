@@ -82,6 +82,9 @@ func byWhatTheyName(objects []*object) map[string][]*object {
 				naming[name] = append(naming[name], o)
 			}
 		}
+		for _, role := range value.Items(member(cty.ObjectVal(o.members), "roles")) { // one attachment for many
+			naming[text(role)] = append(naming[text(role)], o)
+		}
 	}
 	return naming
 }

@@ -10,32 +10,31 @@ import (
 	"github.com/terrace-iac/terrace/internal/review"
 )
 
-// RevertWarning is the inspector that warns if a plan would undo something that was done by hand.
-type RevertWarning struct{}
+// Warnings is the inspector that says what a plan would do to the changes that were made by hand.
+type Warnings struct{}
 
-// Needs is nothing: the warning is for a person who reviews.
-func (RevertWarning) Needs(review.Subject) review.Need { return review.NeedsNothing }
+// Needs is nothing: the warnings are for a person who reviews.
+func (Warnings) Needs(review.Subject) review.Need { return review.NeedsNothing }
 
 // Inspect names the resources and attributes, and no value.
-func (RevertWarning) Inspect(_ context.Context, s review.Subject, p *plan.Plan, _ []byte) ([]string, error) {
+func (Warnings) Inspect(_ context.Context, s review.Subject, p *plan.Plan, _ []byte) (warnings []string, _ error) {
 	if s.Applying {
 		return nil, nil
 	}
-	var lines []string
-	for _, f := range Reverts(p, s.Mask) {
-		var paths []string
-		for _, a := range f.Attributes {
-			paths = append(paths, strings.TrimSuffix(a.Path, "[]"))
-		}
-		if len(paths) == 0 {
-			lines = append(lines, fmt.Sprintf("  %s was deleted", f.Address))
-		} else {
-			lines = append(lines, fmt.Sprintf("  %s: %s", f.Address, strings.Join(lists.Distinct(paths), ", ")))
+	warn := func(head string, findings []Finding) {
+		if len(findings) > 0 {
+			warnings = append(warnings, head+"\n"+strings.Join(lists.Map(findings, Finding.line), "\n"))
 		}
 	}
-	if len(lines) == 0 {
-		return nil, nil
+	warn("This would revert what was changed outside the code. `terrace drift` shows how to keep it.", Reverts(p, s.Mask))
+	warn("The apply will record these outside changes in the state, and will not undo them. `terrace drift` shows their values.", TakenIn(p, s.State, s.Mask))
+	return warnings, nil
+}
+
+func (f Finding) line() string {
+	if len(f.Attributes) == 0 {
+		return fmt.Sprintf("  %s was deleted", f.Address)
 	}
-	const warning = "This would revert what was changed outside the code. `terrace drift` shows how to keep it.\n"
-	return []string{warning + strings.Join(lines, "\n")}, nil
+	paths := lists.Map(f.Attributes, func(a Attribute) string { return strings.TrimSuffix(a.Path, "[]") })
+	return fmt.Sprintf("  %s: %s", f.Address, strings.Join(lists.Distinct(paths), ", "))
 }

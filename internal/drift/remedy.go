@@ -38,7 +38,11 @@ func (f Finding) Remedies(dir string) (remedies []api.Remedy) {
 		add("Keep it, with this in the code", f.code())
 	case f.Class == Silent:
 		add("Manage it, with this in the code", f.code())
-		add("Leave it unmanaged, and record all outside changes in the state", command("apply", "-refresh-only"))
+		if f.isAboutRules() {
+			add("Leave it unmanaged, and accept all of this stack's findings", command("drift", "--accept", "--no-inventory"))
+		} else {
+			add("Leave it unmanaged, and record all outside changes in the state", command("apply", "-refresh-only"))
+		}
 	}
 	if f.Class != WouldRevert && f.Class != Silent {
 		return remedies

@@ -12,9 +12,11 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
+	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/job"
 	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/module"
+	"github.com/terrace-iac/terrace/internal/plan"
 	"github.com/terrace-iac/terrace/internal/run"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/state"
@@ -132,15 +134,12 @@ func (s *survey) classify(ctx context.Context, t *run.Turn, c *config.Config) ([
 		return nil, err
 	}
 	seen, err := s.plan(ctx, t, located)
-	if err != nil || (seen.Plan.Empty() && len(seen.Plan.Drift) == 0) {
-		return nil, err
-	}
-	if seen.State, err = s.Runner.State(ctx, t.Header); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	findings := Classify(seen)
 	if slices.ContainsFunc(findings, func(f Finding) bool { return f.Class == Silent }) {
-		seen.Downstream = s.downstreamStates(ctx, t.Node)
+		seen.Downstream = s.nearbyStates(ctx, t.Node)
 		findings = Classify(seen)
 	}
 	return findings, nil
@@ -170,46 +169,47 @@ func (s *survey) plan(ctx context.Context, t *run.Turn, located *stack.Located) 
 		return Stack{}, err
 	case planned == nil:
 		return Stack{}, fmt.Errorf("its plan failed, so it is not checked, although ignore %q covers the error", j.Report.Ignored)
-	case planned.Incomplete || planned.File == nil:
+	case planned.Incomplete || (planned.File == nil && !planned.Certain):
 		return Stack{}, errors.New("only a part of it could be planned, so it is not checked")
 	}
 	for line := range strings.Lines(planned.Text) {
 		s.Say(n, api.Log, "%s", strings.TrimSuffix(line, "\n"))
 	}
 	seen := Stack{Plan: planned.Plan, Mask: s.Runner.Secrets.Of(n.Dir).Mask, PlannedIn: j.Spec.Base(), AppliedIn: located.Spec.Base()}
-	seen.Code, err = driftedCode(ctx, j, planned)
-	return seen, err
+	if seen.State, err = j.StateNow(ctx); err != nil {
+		return Stack{}, err
+	}
+	drifted := lists.Map(planned.Drift, func(c plan.Change) string { return c.Address })
+	seen.Code = blocksOf(j, planned.Module, append(drifted, lists.Map(ruleHolders(seen.State), func(r state.Resource) string { return r.Address })...))
+	return seen, nil
 }
 
-// driftedCode finds the blocks of the resources that the refresh found changed.
-func driftedCode(ctx context.Context, j *job.Job, planned *job.Plan) (map[string]*module.Resource, error) {
-	if len(planned.Drift) == 0 {
-		return nil, nil
-	}
-	m, assigned, err := j.InstalledModule(ctx)
-	if err != nil {
-		return nil, err
+// blocksOf finds the code of some resources.
+func blocksOf(j *job.Job, m *module.Module, addresses []string) map[string]*module.Resource {
+	if len(addresses) == 0 {
+		return nil
 	}
 	inputs, code := map[string]cty.Value{}, map[string]*module.Resource{}
 	for name, input := range j.Inputs {
 		inputs[name] = input.Value
 	}
-	for _, name := range assigned {
+	for _, name := range j.Assigned(engine.Args{"plan"}) {
 		inputs[name] = cty.DynamicVal
 	}
 	find := m.Resources(inputs)
-	for _, change := range planned.Drift {
-		code[change.Address] = find(change.Address)
+	for _, address := range addresses {
+		code[address] = find(address)
 	}
-	return code, nil
+	return code
 }
 
-// downstreamStates returns what can be read of the states of a stack's direct downstreams, selected
-// or not. One that cannot be read explains nothing, which errs towards a finding.
-func (s *survey) downstreamStates(ctx context.Context, n *run.Node) (states []*state.State) {
+// nearbyStates returns what can be read of the states of a stack's direct downstreams and of the other
+// stacks in its environment, selected or not. One that cannot be read explains nothing, which errs towards a finding.
+func (s *survey) nearbyStates(ctx context.Context, n *run.Node) (states []*state.State) {
 	all, _ := s.everywhere()
 	for _, e := range tree.Stacks(all) {
-		if e.Header == nil || !slices.Contains(e.Upstreams(), n.Entry) {
+		beside := e != n.Entry && !e.Parent && s.Tree.Project.Environment(e.Dir).Name == s.Tree.Project.Environment(n.Dir).Name
+		if e.Header == nil || (!beside && !slices.Contains(e.Upstreams(), n.Entry)) {
 			continue
 		}
 		if state, err := s.Runner.State(ctx, e.Header); err == nil {

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
 	"strings"
 	"unicode/utf8"
@@ -15,8 +14,11 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
+
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/ianaindex"
+
+	stablegzip "github.com/terrace-iac/terrace/internal/gzip"
 )
 
 var errNotText = errors.New("the decoded bytes are not UTF-8 text, so a string cannot hold them")
@@ -33,12 +35,7 @@ func base64Decode(text string) (string, error) {
 }
 
 func base64Gzip(text string) (string, error) {
-	var packed bytes.Buffer
-	zip := gzip.NewWriter(&packed)
-	_, err := io.WriteString(zip, text)
-	// The engine's output has the empty block that a flush adds, and other bytes would show as a change.
-	err = errors.Join(err, zip.Flush(), zip.Close())
-	return base64.StdEncoding.EncodeToString(packed.Bytes()), err
+	return base64.StdEncoding.EncodeToString(stablegzip.Compress([]byte(text))), nil
 }
 
 func base64Gunzip(text string) (string, error) {

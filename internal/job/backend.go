@@ -17,6 +17,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/state"
+	"github.com/terrace-iac/terrace/internal/value"
 	"github.com/terrace-iac/terrace/internal/workdir"
 )
 
@@ -133,4 +134,13 @@ func (j *Job) checkLeftBehind(ctx context.Context, args engine.Args) error {
 	}
 	return api.Stopf("%s holds resources, but the stack's backend is now elsewhere, and empty.\n"+
 		"In the stack's folder, `terrace state push terraform.tfstate` takes the state there. If it is of no use, move the file away", diag.Path(own))
+}
+
+// BackendNow returns a digest of the settings with which the working copy reaches a remote backend, or "".
+func (j *Job) BackendNow(ctx context.Context) (string, error) {
+	env, err := j.commandEnv(ctx, "plan")
+	if err != nil || j.State.Local() {
+		return "", err
+	}
+	return value.Digest(j.r.Portable(j.Spec.BackendSettings(env))), nil
 }

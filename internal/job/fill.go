@@ -140,6 +140,9 @@ func (j *Job) settle() error {
 
 // followBackend takes up a backend block that a hook has brought or changed.
 func (j *Job) followBackend() error {
+	if j.standsIn {
+		return nil
+	}
 	m, err := j.copy.YieldBackend(j.r.Modules)
 	if err != nil || m == nil {
 		return err

@@ -53,7 +53,7 @@ func (j *Job) initHooksDigest() string {
 
 // ensureInit runs init if anything that it depends on has changed.
 func (j *Job) ensureInit(ctx context.Context, args engine.Args) error {
-	if !args.NeedsInit() {
+	if !args.NeedsInit() || j.standsIn {
 		return nil
 	}
 	j.initFor = args.Command()
@@ -69,7 +69,7 @@ func (j *Job) ensureInit(ctx context.Context, args engine.Args) error {
 	case last.Code == want.Code && intact && sameHooks && (sameBackend || !needsBackend(args)):
 		return nil
 	case !j.r.NoAutoInit:
-		return j.autoInit(ctx, args)
+		return j.initOrStandIn(ctx, args)
 	case last.Code != "":
 		return nil // the engine will say if it minds
 	}
@@ -154,7 +154,11 @@ func (j *Job) runInit(ctx context.Context, args engine.Args, auto bool) error {
 func (j *Job) invokeInit(ctx context.Context, c *call, byHand []string) error {
 	last := j.copy.RecallInit()
 	all := c.fullArgs()
-	withBackend := all.Value("backend") != "false"
+	withBackend := all.Value("backend") != "false" && !j.standsIn
+	if j.standsIn { // the settings are those of another type of backend
+		c.args = c.args.Without("backend-config").Insert("-reconfigure")
+		c.env = c.args.ReplaceInEnvironment(c.env, c.args.FromEnvironment(c.env).Without("backend-config")[1:]).With(process.Env{"TF_WORKSPACE": state.Default})
+	}
 	if withBackend {
 		cleanUp, err := j.addBackend(ctx, c, last)
 		defer cleanUp()

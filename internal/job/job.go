@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/hashicorp/go-version"
@@ -61,6 +62,8 @@ type Job struct {
 	copy  *workdir.Copy
 	// addsBackend is set if a module with no backend block gets the local one.
 	addsBackend bool
+	// standsIn is set while an empty local state stands in for the stack's.
+	standsIn bool
 	// initFor is the command for which init runs unasked, and whose environment it shares.
 	initFor string
 	// scanner reads the command that runs, and attempted has the changes of the applies before it.
@@ -115,7 +118,7 @@ func (j *Job) locate(s *stack.Located) {
 
 // setUp fills the working copy.
 func (j *Job) setUp(ctx context.Context) error {
-	if err := j.HoldSource(); err != nil {
+	if err := errors.Join(j.HoldSource(), j.dropStandIn()); err != nil {
 		return err
 	}
 	usual := j.usual
@@ -142,6 +145,9 @@ func (r *Runner) dataEnv(env process.Env, c *config.Config) process.Env {
 
 // Close releases the working copy.
 func (j *Job) Close() {
+	if err := j.dropStandIn(); err != nil {
+		j.say(api.Warning, err.Error())
+	}
 	if len(j.Report.Hooks) > 0 {
 		if err := j.settle(); err != nil {
 			j.say(api.Warning, err.Error())

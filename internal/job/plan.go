@@ -20,6 +20,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/plan"
 	"github.com/terrace-iac/terrace/internal/stack"
+	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/workdir"
 )
 
@@ -29,6 +30,8 @@ type PlanOptions struct {
 	JSON bool
 	// State has the state from before the plan noted in the job's Report.
 	State bool
+	// DriftedState asks for the state in the Plan, if that has changes and the refresh has found some.
+	DriftedState bool
 	// Inapplicable says that the plan holds mocks, so that the file which -out names is only to be read.
 	Inapplicable bool
 	// Made asks for the files that the plan and the hooks before it write.
@@ -66,7 +69,13 @@ type Plan struct {
 	// ReadsOutside is set if it may have seen more than its inputs and its own resources, and LooksUp if
 	// also more than states.
 	ReadsOutside, LooksUp bool
-	// Certain is set for a preview on whose result nothing unknown has a bearing.
+	// Module is the one that was planned, with the modules that init has installed for it.
+	Module *module.Module
+	// State is the one that it was made on. It may be nil.
+	State *state.State
+	// Cost is the estimate of its price, once there is one.
+	Cost *api.Cost
+	// Certain is set for a plan with no File on whose result nothing unknown has a bearing.
 	Certain bool
 }
 
@@ -133,7 +142,10 @@ func (j *Job) makePlan(ctx context.Context, args engine.Args, opts PlanOptions, 
 		return nil, err
 	}
 	previews := c.previews()
-	p.Unwritten = c.unwritten
+	p.Unwritten, p.Module = c.unwritten, c.module
+	if p.State = c.state; p.State == nil && opts.DriftedState && len(p.Drift) > 0 && !p.Empty() {
+		p.State, _ = j.StateNow(ctx) // it only refines a warning
+	}
 	p.LockFile, _ = os.ReadFile(filepath.Join(j.copy.Dir(), workdir.LockFile))
 	p.ReadsOutside = c.module.ReadsOutside()
 	p.LooksUp = p.ReadsOutside && (len(j.Report.Reads) == 0 || c.module.ReadsBeyondStates())
@@ -144,7 +156,9 @@ func (j *Job) makePlan(ctx context.Context, args engine.Args, opts PlanOptions, 
 		return nil, err
 	}
 	if !previews && !opts.Inapplicable {
-		p.File = data
+		if p.File = data; j.standsIn {
+			p.File, p.Certain = nil, true
+		}
 	}
 	switch {
 	case named == "":
@@ -153,6 +167,8 @@ func (j *Job) makePlan(ctx context.Context, args engine.Args, opts PlanOptions, 
 		return p, j.writeNamed(named, data, withMocks)
 	case previews:
 		return p, j.writeNamed(named, data, ofPreview)
+	case j.standsIn:
+		return p, j.writeNamed(named, data, onStandIn)
 	case args.Command() != "plan":
 		return p, j.writeNamed(named, data, ofAnApply)
 	}

@@ -59,8 +59,8 @@ func (j *Job) writeNamed(named string, data []byte, why seal) error {
 			return removeFile(fsys.Abs(j.copy.Dir(), named))
 		}
 	}
-	if why == withMocks {
-		j.warnOnce("The plan holds mock outputs, so " + named + " can be shown and cannot be applied.")
+	if reason := map[seal]string{withMocks: "The plan holds mock outputs", onStandIn: "The stack's first state may not be written"}[why]; reason != "" {
+		j.warnOnce(reason + ", so " + named + " can be shown and cannot be applied.")
 	}
 	return os.WriteFile(fsys.Abs(j.copy.Dir(), named), data, 0o600)
 }
@@ -70,17 +70,21 @@ func (j *Job) hasMocks() bool {
 	return slices.ContainsFunc(j.Mocked, func(m config.Mock) bool { return !m.InApply })
 }
 
-// markMocks keeps the file that the engine wrote for -out from being applied, if it holds such mocks.
-func (j *Job) markMocks(named string) error {
-	file := fsys.Abs(j.copy.Dir(), named)
-	if info, err := os.Stat(file); named == "" || err != nil || !info.Mode().IsRegular() || !j.hasMocks() {
+// sealNamed keeps the file that the engine wrote for -out from being applied, if it holds such mocks, or
+// was made on a stand-in.
+func (j *Job) sealNamed(named string) error {
+	file, why := fsys.Abs(j.copy.Dir(), named), withMocks
+	if j.standsIn {
+		why = onStandIn
+	}
+	if info, err := os.Stat(file); named == "" || err != nil || !info.Mode().IsRegular() || (!j.hasMocks() && !j.standsIn) {
 		return nil //nolint:nilerr // there is no file to mark
 	}
 	data, err := os.ReadFile(file)
 	if err != nil {
 		return err
 	}
-	return j.writeNamed(named, data, withMocks)
+	return j.writeNamed(named, data, why)
 }
 
 // PinProviders makes the stack use the providers of an earlier plan. A saved plan takes no others,

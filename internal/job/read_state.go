@@ -215,6 +215,9 @@ func (j *Job) engineStore(ctx context.Context) (state.EngineStore, error) {
 
 // pullState asks the engine for the state at an address, or for nil for the selected one.
 func (j *Job) pullState(ctx context.Context, chosen *stack.Address) (*state.State, error) {
+	if j.standsIn {
+		return j.r.noteRead(&state.State{}, j.State), nil
+	}
 	store, err := j.engineStore(ctx)
 	if err != nil {
 		return nil, err

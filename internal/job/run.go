@@ -54,7 +54,7 @@ func (j *Job) runEngine(ctx context.Context, args engine.Args) (changes bool, er
 	case args.Applies():
 		j.noteApplied(c.fullArgs())
 	case args.Command() == "plan":
-		return changes, j.markMocks(c.fullArgs().Value("out"))
+		return changes, j.sealNamed(c.fullArgs().Value("out"))
 	case args.Is("state", "push"):
 		return false, j.notePush(c.args)
 	}

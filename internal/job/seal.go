@@ -21,6 +21,7 @@ const (
 	unsealed  seal = ""
 	withMocks seal = "terrace: made with mock outputs, and not to be applied"
 	ofPreview seal = "terrace: a preview, and not to be applied"
+	onStandIn seal = "terrace: made without the right to write a first state, and not to be applied"
 	ofAnApply seal = "terrace: made within an apply, and not to be applied"
 )
 
@@ -29,6 +30,7 @@ const priorState = "tfstate"
 var refusals = map[seal]string{
 	withMocks: "was made with mock_outputs, which are not put into a state\nApply its upstreams first, and plan again.",
 	ofPreview: "is a preview: some of its inputs were not known\nPlan again, or use --out-dir for both plan and apply.",
+	onStandIn: "was made for a new stack, without the right to write its first state\nPlan again with that right, or use --out-dir for both plan and apply.",
 	ofAnApply: "was written during an apply, only to be read\nPlan again.",
 }
 

@@ -1,7 +1,6 @@
 package job
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
-	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/workdir"
 )
@@ -63,15 +61,4 @@ func (j *Job) Borrow(usual *stack.Located, names []string) (linked bool) {
 		}
 	}
 	return linked
-}
-
-// InstalledModule reads the module of the working copy, through which those that init has installed
-// can be reached while the job is open. assigned names the variables that a plan gets from elsewhere
-// than inputs.
-func (j *Job) InstalledModule(ctx context.Context) (m *module.Module, assigned []string, err error) {
-	c, err := j.prepare(ctx, engine.Args{"plan"})
-	if err != nil {
-		return nil, nil, err
-	}
-	return c.module, j.Assigned(engine.Args{"plan"}), nil
 }

@@ -119,6 +119,20 @@ func (r *Resource) Sets(path []string, actual cty.Value) bool {
 // HasArgument reports whether the code writes name with an equals sign, and so not as a block.
 func (r *Resource) HasArgument(name string) bool { return r != nil && r.block.attr(name) != nil }
 
+// LeavesOpen reports whether the code surely gives a list no item, in an argument or in blocks.
+func (r *Resource) LeavesOpen(name string) bool {
+	isEmpty := func(a *attribute) bool {
+		v := r.in.evaluate(a.expr)
+		return v.IsKnown() && !hasMembers(v)
+	}
+	if a := r.block.attr(name); a != nil {
+		return isEmpty(a)
+	}
+	return len(ofKind(r.block.blocks, name)) == 0 && !slices.ContainsFunc(ofKind(r.block.blocks, "dynamic"), func(b *block) bool {
+		return b.name() == name && (b.attr("for_each") == nil || !isEmpty(b.attr("for_each")))
+	})
+}
+
 func (in *instance) sets(b *block, path []string, actual cty.Value) bool {
 	if a := b.attr(path[0]); a != nil {
 		return decides(in.evaluate(a.expr), path[1:], actual)

@@ -17,6 +17,9 @@ type additions struct {
 	env   mapping
 	// job holds keys of the job itself, such as its runner.
 	job mapping
+	// connection is an Azure service connection, and group says whether the role's variable group exists.
+	connection string
+	group      bool
 }
 
 var additionNames = []string{"steps", "env", "job"}
@@ -53,6 +56,11 @@ func (r *reader) additions(attrs hcl.Attributes, s *stage, system System) additi
 		}
 		a.env[i].value = text(p.value.Value)
 	}
+	if connection := r.yaml(attrs["service_connection"], scope, yaml.ScalarNode, "a string"); connection != nil {
+		a.connection = connection.Value
+	}
+	a.group = a.connection == ""
+	read(r, attrs["variable_group"], &a.group, nil, "")
 	a.job = pairsOf(r.yaml(attrs["job"], scope, yaml.MappingNode, "an object"))
 	for _, p := range a.job {
 		if slices.Contains(system.reserved, p.key) {

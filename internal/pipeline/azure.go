@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +11,7 @@ import (
 
 // A pull request is checked out as its merge into the target, which is so the first parent.
 var azure = System{
-	Name: "azure", Title: "Azure Pipelines", file: "azure-pipelines.yml", top: azureTop, base: "HEAD^1", signalsShell: true,
+	Name: "azure", Title: "Azure Pipelines", About: aboutPipelines, file: "azure-pipelines.yml", top: azureTop, base: "HEAD^1", signalsShell: true,
 	reserved: []string{"job", "deployment", "dependsOn", "condition", "steps", "strategy", "environment", "continueOnError"},
 	document: (*Pipeline).azure,
 }
@@ -173,10 +174,15 @@ func (p *Pipeline) azureJob(j job) *yaml.Node {
 		{"workspace", one("clean", text("all"))},
 	}
 	if j.stage != nil {
-		m = append(m, pair{"variables", list(one("group", text("terrace")), one("group", text("terrace-"+j.credentials())))})
+		groups := []*yaml.Node{one("group", text("terrace"))}
+		if own.group {
+			groups = append(groups, one("group", text("terrace-"+j.credentials())))
+		}
+		m = append(m, pair{"variables", list(groups...)})
 	}
 	m = m.with(common.job).with(own.job)
-	steps := list(slices.Concat(p.azureBefore(j), common.steps, p.azureInstall(common.env), own.steps, p.azureRun(j, common.env.with(own.env)))...)
+	logIn, credentials := azureLogIn(own.connection)
+	steps := list(slices.Concat(p.azureBefore(j), common.steps, p.azureInstall(common.env), logIn, own.steps, p.azureRun(j, credentials.with(common.env).with(own.env)))...)
 	if !j.writes() {
 		return append(m, pair{"steps", steps}).node()
 	}
@@ -185,11 +191,8 @@ func (p *Pipeline) azureJob(j job) *yaml.Node {
 
 // azureBefore returns the steps before the team's own.
 func (p *Pipeline) azureBefore(j job) []*yaml.Node {
-	deploys, depth := j.kind == planJob || j.writes(), 1
-	if j.kind == pullJob {
-		depth = 2
-	}
-	steps := []*yaml.Node{mapping{{"checkout", text("self")}, {"fetchDepth", number(depth)}, {"persistCredentials", boolean(deploys)}}.node()}
+	deploys := j.kind == planJob || j.writes()
+	steps := []*yaml.Node{mapping{{"checkout", text("self")}, {"fetchDepth", number(p.depth(j))}, {"persistCredentials", boolean(deploys)}}.node()}
 	if j.writes() {
 		steps = append(steps, one("download", text("none")))
 	}
@@ -223,6 +226,8 @@ func (p *Pipeline) azureInstall(env mapping) []*yaml.Node {
 // artifacts since a pipeline artifact cannot be published again when a job is retried.
 func (p *Pipeline) azureRun(j job, teamEnv mapping) []*yaml.Node {
 	env := mapping{{"TERRACE_PLAN_KEY", when(j.needsKey(), text("$(TERRACE_PLAN_KEY)"))}}
+	key := env.with(mapping{{"TERRACE_PLAN_KEY", cmp.Or(teamEnv.get("TERRACE_PLAN_KEY"), env[0].value)}}).unlessEmpty()
+	env = append(env, pair{"SYSTEM_ACCESSTOKEN", when(p.comments(j), text("$(System.AccessToken)"))})
 	for _, g := range grants {
 		env = append(env, pair{g.variable, when(j.writes(), expression("parameters."+g.name))})
 	}
@@ -238,6 +243,11 @@ func (p *Pipeline) azureRun(j job, teamEnv mapping) []*yaml.Node {
 	if p.reportsDeletions(j) {
 		s := p.deletionsScript(j, `echo "##vso[task.setvariable variable=deletions;isOutput=true]some"`)
 		steps = append(steps, mapping{{"bash", text(s.String())}, {"name", text("terrace_deletions")}, {"displayName", text("Look for deletions")}}.node())
+	}
+	if p.keeps(j) {
+		steps = append(steps, mapping{
+			{"bash", text(p.keepScript(j).String())}, {"displayName", text(keepTitle)}, {"condition", text("always()")}, {"env", key},
+		}.node())
 	}
 	s := script{fmt.Sprintf(`out="$%s/%s"`, azureTop, j.folder()), `mkdir -p "$out"`}
 	if j.kind != pullJob { // the page names a summary by its file

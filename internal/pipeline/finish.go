@@ -13,7 +13,7 @@ import (
 
 // holds reports whether a stage leaves deletions to a job of their own.
 func (p *Pipeline) holds(s *stage) bool {
-	return !p.neverHolds && slices.ContainsFunc(p.stages, func(other *stage) bool { return slices.Contains(other.upstreams, s) })
+	return p.format >= holdingFormat && slices.ContainsFunc(p.stages, func(other *stage) bool { return slices.Contains(other.upstreams, s) })
 }
 
 // holding returns the stages that do, downstream first.

@@ -31,7 +31,7 @@ func TestFinishingJobsWait(t *testing.T) {
 func TestAnOrderAloneHoldsNothing(t *testing.T) {
 	for _, system := range Systems() {
 		text := string(textOf(t, system, treeOf(t, declared("a", "b a"), "net", "a/x", "b/x"), 1))
-		if strings.Contains(text, "deletions") || !strings.Contains(text, "format_version=1 ") {
+		if strings.Contains(text, "deletions") {
 			t.Errorf("%s:\n%s", system.Name, text)
 		}
 	}
@@ -57,10 +57,10 @@ func TestGitLabFinishesAfterMoreJobsThanNeedsTakes(t *testing.T) {
 	}
 }
 
-func TestFormatVersion1IsKnown(t *testing.T) {
+func TestEarlierFormatsAreKnown(t *testing.T) {
 	tree := treeOf(t, "environment \"prod\" {\npaths = [\"envs/prod\"]\nprotected = true\n}", "net", "envs/prod/app net")
-	for _, system := range Systems() {
-		old, err := os.ReadFile(filepath.Join("testdata", "v1", system.Name+".yml"))
+	for i, system := range []System{github, gitlab, azure, github, gitlab, azure} {
+		old, err := os.ReadFile(filepath.Join("testdata", fmt.Sprint("v", 1+i/3), system.Name+".yml"))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -11,7 +11,7 @@ import (
 
 // A pull request is checked out as its merge into the base, which is so the first parent.
 var github = System{
-	Name: "github", Title: "GitHub Actions", file: ".github/workflows/terrace.yml", top: "GITHUB_WORKSPACE", base: "HEAD^1", signalsShell: true,
+	Name: "github", Title: "GitHub Actions", About: aboutPipelines, file: ".github/workflows/terrace.yml", top: "GITHUB_WORKSPACE", base: "HEAD^1", signalsShell: true,
 	reserved: []string{"needs", "if", "steps", "env", "environment", "concurrency", "outputs", "strategy", "uses", "continue-on-error"},
 	document: (*Pipeline).github,
 }
@@ -28,6 +28,9 @@ const (
 
 var actionVersions = map[string]string{checkoutAction: "v6", uploadAction: "v7", downloadAction: "v8"}
 
+// enterpriseVersions are those that GitHub Enterprise Server runs. It lacks the artifact store of v4 and later.
+var enterpriseVersions = map[string]string{checkoutAction: "v4", uploadAction: "v3.2.1-node20", downloadAction: "v3-node20"}
+
 func expression(parts ...string) *yaml.Node {
 	return text("${{ " + strings.Join(parts, " && ") + " }}")
 }
@@ -40,6 +43,11 @@ func (p *Pipeline) github() (mapping, error) {
 	for _, g := range grants {
 		inputs = append(inputs, pair{g.name, mapping{
 			{"description", text(g.description)}, {"type", text("choice")}, {"default", text(grantNone)}, {"options", words(p.grantChoices()...)},
+		}.node()})
+	}
+	if p.approvalByHand {
+		inputs = append(inputs, pair{"approve", mapping{
+			{"description", text("Apply this protected environment")}, {"type", text("choice")}, {"default", text(grantNone)}, {"options", words(p.grantChoices()...)},
 		}.node()})
 	}
 	name, lock := "terrace", "terrace"
@@ -74,15 +82,18 @@ func (p *Pipeline) githubOnBranch() string {
 func (p *Pipeline) githubJob(j job) mapping {
 	common, own := p.additionsFor(j)
 	needs, condition := p.githubCondition(j)
-	gated := j.writes() && j.stage.protected
+	gated, runner := j.writes() && j.stage.protected && !p.approvalByHand, "ubuntu-latest"
+	if p.enterprise {
+		runner = "self-hosted"
+	}
 	m := mapping{
 		{"name", text(j.title())},
 		{"needs", when(len(needs) > 0, words(each(needs, job.id)...))},
 		{"if", expression(condition...)},
-		{"runs-on", text("ubuntu-latest")},
+		{"runs-on", text(runner)},
 		{"permissions", nil},
 	}
-	if j.stage != nil {
+	if j.stage != nil && p.environments {
 		m = append(m, pair{"environment", text(j.credentials())})
 	}
 	if j.kind == planJob && j.stage.protected {
@@ -91,7 +102,7 @@ func (p *Pipeline) githubJob(j job) mapping {
 	if p.reportsDeletions(j) {
 		m = append(m, pair{"outputs", one("deletions", expression("steps.terrace_deletions.outputs.deletions"))})
 	}
-	permissions := mapping{{"contents", text("read")}, {"actions", when(gated, text("read"))}}.
+	permissions := mapping{{"contents", text("read")}, {"actions", when(gated, text("read"))}, {"pull-requests", when(p.comments(j), text("write"))}}.
 		with(pairsOf(common.job.get("permissions"))).with(pairsOf(own.job.get("permissions")))
 	return m.with(common.job).with(own.job).with(mapping{
 		{"permissions", permissions.node()},
@@ -141,7 +152,11 @@ func (p *Pipeline) githubUnchanged(s *stage) string {
 }
 
 func (p *Pipeline) uses(action string) pair {
-	return pair{"uses", text(action + "@" + cmp.Or(p.actions[action], actionVersions[action]))}
+	usual := actionVersions
+	if p.enterprise {
+		usual = enterpriseVersions
+	}
+	return pair{"uses", text(action + "@" + cmp.Or(p.actions[action], usual[action]))}
 }
 
 // githubBefore returns the steps before the team's own.
@@ -158,7 +173,7 @@ func (p *Pipeline) githubBefore(j job) []*yaml.Node {
 		p.uses(checkoutAction),
 		{"with", mapping{
 			{"ref", when(j.kind == driftJob, text("refs/heads/"+p.branch))}, // a schedule runs on the default branch, which may be another
-			{"fetch-depth", when(j.kind == pullJob, number(2))},
+			{"fetch-depth", when(p.depth(j) != 1, number(p.depth(j)))},
 			{"persist-credentials", cmp.Or(late, boolean(false))}, // only to fetch the branch
 		}.node()},
 	}.node()}
@@ -166,7 +181,7 @@ func (p *Pipeline) githubBefore(j job) []*yaml.Node {
 		steps = append(steps, mapping{{"name", text("Stop if the branch has moved on")}, {"if", late}, {"run", text(p.newestScript().String())}}.node())
 	}
 	if j.writes() && j.stage.protected {
-		steps = append(steps, githubReviewers(j))
+		steps = append(steps, p.githubApproval(j))
 	}
 	for _, input := range p.inputs(j) {
 		steps = append(steps, mapping{
@@ -178,15 +193,24 @@ func (p *Pipeline) githubBefore(j job) []*yaml.Node {
 	return steps
 }
 
-// githubReviewers fails closed: GitHub creates a missing environment, with no one to approve.
-func githubReviewers(j job) *yaml.Node {
-	s := script{"set -e"}
+// githubApproval fails closed: GitHub creates a missing environment, with no one to approve.
+func (p *Pipeline) githubApproval(j job) *yaml.Node {
+	s, token := script{"set -e"}, "GH_TOKEN"
+	if p.approvalByHand {
+		s.add(`case "$APPROVED" in "%s" | "%s") exit 0 ;; esac`, j.stage.id, grantAll)
+		s.add(`echo "%s is protected. Read its plan above, then start this workflow by hand and choose %[1]s for approve." >&2`, j.stage.id)
+		s.add("exit 3")
+		return mapping{{"name", text("Stop unless this run is approved")}, {"env", one("APPROVED", expression("inputs.approve"))}, {"run", text(s.String())}}.node()
+	}
+	if p.enterprise {
+		s, token = append(s, `export GH_HOST="${GITHUB_SERVER_URL#*://}"`), "GH_ENTERPRISE_TOKEN"
+	}
 	s.add(`gh api "repos/$GITHUB_REPOSITORY/environments/%s" --jq '.protection_rules[].type' >"$RUNNER_TEMP/rules"`, j.credentials())
 	s.add(`if ! grep -qx required_reviewers "$RUNNER_TEMP/rules"; then`)
 	s.add(`  echo "%s is protected, but no one had to approve this. In the repository's settings, give the environment %s required reviewers." >&2`, j.stage.id, j.credentials())
 	s.add("  exit 3")
 	s.add("fi")
-	return mapping{{"name", text("Stop unless an approval is required")}, {"env", one("GH_TOKEN", expression("github.token"))}, {"run", text(s.String())}}.node()
+	return mapping{{"name", text("Stop unless an approval is required")}, {"env", one(token, expression("github.token"))}, {"run", text(s.String())}}.node()
 }
 
 func (p *Pipeline) githubInstall() []*yaml.Node {
@@ -201,6 +225,8 @@ func (p *Pipeline) githubInstall() []*yaml.Node {
 func (p *Pipeline) githubRun(j job) []*yaml.Node {
 	common, own := p.additionsFor(j)
 	env := mapping{{"TERRACE_PLAN_KEY", when(j.needsKey() && common.env.with(own.env).get("TERRACE_PLAN_KEY") == nil, expression("secrets.TERRACE_PLAN_KEY"))}}
+	key := env.unlessEmpty()
+	env = append(env, pair{"GITHUB_TOKEN", when(p.comments(j), expression("github.token"))})
 	for _, g := range grants {
 		env = append(env, pair{g.variable, when(j.writes(), expression("inputs."+g.name))})
 	}
@@ -215,12 +241,15 @@ func (p *Pipeline) githubRun(j job) []*yaml.Node {
 		s := p.deletionsScript(j, `echo deletions=some >>"$GITHUB_OUTPUT"`)
 		steps = append(steps, mapping{{"name", text("Look for deletions")}, {"id", text("terrace_deletions")}, {"run", text(s.String())}}.node())
 	}
+	if p.keeps(j) {
+		steps = append(steps, mapping{{"name", text(keepTitle)}, {"if", expression("always()")}, {"env", key}, {"run", text(p.keepScript(j).String())}}.node())
+	}
 	if j.kind != pullJob {
 		show := fmt.Sprintf(`if [ -f %[1]s/summary.md ]; then cat %[1]s/summary.md >>"$GITHUB_STEP_SUMMARY"; fi`, j.folder())
 		steps = append(steps, mapping{{"name", text("Show the summary")}, {"if", expression("always()")}, {"run", text(show)}}.node())
 	}
 	return append(steps, mapping{p.uses(uploadAction), {"if", expression("always()")}, {"with", mapping{
 		{"name", text(j.id())}, {"path", text(j.folder())}, {"include-hidden-files", boolean(true)},
-		{"overwrite", boolean(true)}, {"retention-days", number(keptDays)},
+		{"overwrite", when(!p.enterprise, boolean(true))}, {"retention-days", number(keptDays)},
 	}.node()}}.node())
 }

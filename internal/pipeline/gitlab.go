@@ -8,7 +8,7 @@ import (
 )
 
 var gitlab = System{
-	Name: "gitlab", Title: "GitLab CI/CD", file: ".gitlab-ci.yml", top: "CI_PROJECT_DIR", base: `"$CI_MERGE_REQUEST_DIFF_BASE_SHA"`,
+	Name: "gitlab", Title: "GitLab CI/CD", About: aboutPipelines, file: ".gitlab-ci.yml", top: "CI_PROJECT_DIR", base: `"$CI_MERGE_REQUEST_DIFF_BASE_SHA"`,
 	reserved: []string{"stage", "needs", "dependencies", "rules", "only", "except", "when", "allow_failure", "script", "before_script", "variables",
 		"environment", "resource_group", "artifacts", "parallel", "trigger", "interruptible", "extends"},
 	document: (*Pipeline).gitlab,
@@ -138,6 +138,9 @@ func (p *Pipeline) gitlabJob(j job) mapping {
 	if j.stage != nil {
 		m = append(m, pair{"environment", mapping{{"name", text(j.credentials())}, {"action", when(!j.writes(), text("prepare"))}}.node()})
 	}
+	if p.comments(j) { // so that its token can be kept from the other jobs
+		m = append(m, pair{"environment", mapping{{"name", text("comment")}, {"action", text("prepare")}}.node()})
+	}
 	if j.writes() || (j.kind == planJob && j.shard == 0) {
 		m = append(m, pair{"resource_group", gitlabLock(j.stage)})
 	}
@@ -156,12 +159,25 @@ func (p *Pipeline) gitlabJob(j job) mapping {
 			`  echo "No deletion was held."`, "  exit 0", "fi"}
 		scripts = slices.Insert(scripts, 0, text(s.String()))
 	}
-	return m.with(common.job).with(own.job).with(mapping{
-		{"variables", mapping{{"GIT_DEPTH", when(j.kind == pullJob, text("0"))}}.with(common.env).with(own.env).unlessEmpty()},
+	return m.with(common.job).with(own.job).adding(mapping{
+		{"variables", mapping{{"GIT_DEPTH", when(p.depth(j) != 1, text("0"))}}.with(common.env).with(own.env).unlessEmpty()},
 		{"before_script", when(len(before) > 0, list(before...))},
 		{"script", list(scripts...)},
+		{"after_script", when(p.keeps(j), p.gitlabAfter(j, common.job.with(own.job).get("after_script")))},
 		{"artifacts", when(j.kind != checkJob, gitlabArtifacts(j))},
 	})
+}
+
+// gitlabAfter runs in a new shell, which lacks the PATH of the install. The team's own lines follow it.
+func (p *Pipeline) gitlabAfter(j job, own *yaml.Node) *yaml.Node {
+	s := slices.Concat(script{"(", `export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"`}, p.keepScript(j), script{")"})
+	switch {
+	case own == nil:
+		return list(text(s.String()))
+	case own.Kind == yaml.SequenceNode:
+		return list(append([]*yaml.Node{text(s.String())}, own.Content...)...)
+	}
+	return list(text(s.String()), own)
 }
 
 func gitlabArtifacts(j job) *yaml.Node {

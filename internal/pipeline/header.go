@@ -8,14 +8,21 @@ import (
 	"strings"
 )
 
-// formatVersion 2 holds deletions. A pipeline with none to hold is still written as version 1.
-const formatVersion = 2
+// The formats after the first.
+const (
+	// holdingFormat holds deletions. A pipeline with none to hold was still marked as version 1.
+	holdingFormat = 2
+	// formatVersion also downloads modules for the check, comments, has the history, and keeps what a job leaves.
+	formatVersion = 3
+)
+
+func (p *Pipeline) isCurrent() bool { return p.format == formatVersion }
 
 func (p *Pipeline) version() int {
-	if len(p.holding()) == 0 {
+	if p.format == holdingFormat && len(p.holding()) == 0 {
 		return 1
 	}
-	return formatVersion
+	return p.format
 }
 
 var mark = regexp.MustCompile(`^\x{feff}?# terrace pipeline: format_version=(\d+)(?: system=(\w+) shards=(\d+) tree=(".*"))?`)
@@ -34,8 +41,8 @@ func (p *Pipeline) Replaces(old []byte) (shards int, err error) {
 	if found == nil {
 		return 0, fmt.Errorf("terrace did not write %s. Move it away, or name another file in the %s block of terrace.hcl's ci block", p.file, p.system.Name)
 	}
-	if version := string(found[1]); version != "1" && version != strconv.Itoa(formatVersion) {
-		return 0, fmt.Errorf("%s has format version %s, and this terrace writes version %d. Upgrade terrace", p.file, version, formatVersion)
+	if version, _ := strconv.Atoi(string(found[1])); version < 1 || version > formatVersion {
+		return 0, fmt.Errorf("%s has format version %s, and this terrace writes version %d. Upgrade terrace", p.file, found[1], formatVersion)
 	}
 	if folder, _ := strconv.Unquote(string(found[4])); folder != p.folder || string(found[2]) != p.system.Name {
 		return 0, fmt.Errorf("%s is the %s pipeline of the tree in %q. If that tree moved, delete the file. Otherwise name another file in the %s block of terrace.hcl's ci block",
@@ -44,11 +51,14 @@ func (p *Pipeline) Replaces(old []byte) (shards int, err error) {
 	return strconv.Atoi(string(found[3]))
 }
 
-// IsEarlierFormat reports whether a file is this pipeline as format version 1 has it, and lacks only
-// the holding of deletions. Such a file checks itself in its first job, so it has to pass that check.
+// IsEarlierFormat reports whether a file is this pipeline as an earlier format has it. Such a file checks
+// itself in its first job, so it has to pass that check.
 func (p *Pipeline) IsEarlierFormat(old []byte) bool {
-	earlier := *p
-	earlier.neverHolds = true
-	text, err := earlier.Text()
-	return err == nil && p.version() > 1 && bytes.Equal(old, text)
+	for earlier := *p; earlier.format > 1; {
+		earlier.format--
+		if text, err := earlier.Text(); err == nil && bytes.Equal(old, text) {
+			return true
+		}
+	}
+	return false
 }

@@ -48,7 +48,11 @@ func TestNamesStayData(t *testing.T) {
 				folders = append(folders, strings.TrimPrefix(words[1], "$"+system.top+"/"))
 			}
 		}
-		if !slices.Equal(names, slices.Repeat([]string{name}, 4)) || !slices.Equal(folders, slices.Repeat([]string{folder}, 6)) {
+		runs, scripts := 4, 10
+		if system.Name == "atlantis" {
+			runs, scripts = 2, 2
+		}
+		if !slices.Equal(names, slices.Repeat([]string{name}, runs)) || !slices.Equal(folders, slices.Repeat([]string{folder}, scripts)) {
 			t.Fatalf("the jobs select %q in %q", names, folders)
 		}
 	})

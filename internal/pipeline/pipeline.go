@@ -1,4 +1,4 @@
-// Package pipeline writes the CI pipeline of a tree, for GitHub Actions, GitLab CI/CD or Azure Pipelines.
+// Package pipeline writes the CI pipeline of a tree, for GitHub Actions, GitLab CI/CD, Azure Pipelines or Atlantis.
 //
 // Environments become stages (stage.go), stages become jobs (job.go), and each job has one shell
 // script (script.go). Those are the same everywhere. A file for each system adds what only it has:
@@ -24,6 +24,8 @@ const maxShards = 32
 // System is a CI system.
 type System struct {
 	Name, Title string
+	// About says in a few lines what the pipeline does.
+	About string
 
 	file string // its usual place, from the top of the repository
 	top  string // the variable that holds the top of the checkout
@@ -36,7 +38,9 @@ type System struct {
 }
 
 // Systems returns the systems for which there is a pipeline.
-func Systems() []System { return []System{github, gitlab, azure} }
+func Systems() []System { return []System{github, gitlab, azure, atlantis} }
+
+const aboutPipelines = "It checks and plans pull requests, plans and applies the main branch one environment after another,\nand looks for drift daily."
 
 // Tree is what a pipeline needs to know of a tree.
 type Tree struct {
@@ -44,6 +48,8 @@ type Tree struct {
 	// Folder is the project's root from the top of the repository, with slashes.
 	Folder string
 	Stacks []Stack
+	// ReadsStates is set if a stack has a terraform_remote_state, whose edge depends on the values of settings.
+	ReadsStates bool
 }
 
 // Stack is a stack and the paths of its upstreams.
@@ -62,12 +68,14 @@ type Pipeline struct {
 	Notes []string
 	// Danger, unless empty, says why the pipeline must not run yet.
 	Danger string
+	// RestsOnValues is set if the order of its stages may depend on any value in a stack file.
+	RestsOnValues bool
 
 	system System
 	folder string
 	stages []*stage // in an order in which they can run
-	// neverHolds gives the pipeline of format version 1.
-	neverHolds bool
+	// format is the version to write. An earlier one only serves to know a stored file.
+	format int
 	settings
 }
 
@@ -79,7 +87,7 @@ func New(system System, t Tree) (*Pipeline, error) {
 	if err := checkName("folder", t.Folder); err != nil {
 		return nil, err
 	}
-	p := &Pipeline{Shards: 1, system: system, folder: t.Folder}
+	p := &Pipeline{Shards: 1, RestsOnValues: t.ReadsStates, format: formatVersion, system: system, folder: t.Folder}
 	var err error
 	if p.stages, err = stagesOf(t); err != nil {
 		return nil, err
@@ -116,7 +124,7 @@ func (p *Pipeline) addNotes(t Tree) {
 			p.Notes = append(p.Notes, fmt.Sprintf("No stack is in the protected environment %q, so nothing waits for its approval. Check its paths in %s.", e.Name, project.File))
 		}
 	}
-	if p.install == "" && len(p.everyJob.steps)+len(p.everyJob.job) == 0 {
+	if p.system.Name != atlantis.Name && p.install == "" && len(p.everyJob.steps)+len(p.everyJob.job) == 0 {
 		p.Notes = append(p.Notes, fmt.Sprintf("The pipeline installs neither terrace nor an engine. Unless your runners have both, set install in the ci block of %s.", project.File))
 	}
 	if local := lists.Filter(t.Stacks, func(s Stack) bool { return s.StateInCheckout }); len(local) > 0 {

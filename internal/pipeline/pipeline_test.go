@@ -61,7 +61,8 @@ func TestGolden(t *testing.T) {
 	team.Folder = "infra"
 	plain := treeOf(t, "environment \"prod\" {\npaths = [\"envs/prod\"]\nprotected = true\n}", "net", "envs/prod/app net")
 	for _, system := range Systems() {
-		for name, got := range map[string][]byte{"plain": textOf(t, system, plain, 1), "team": textOf(t, system, team, 2)} {
+		shards := map[bool]int{true: 1, false: 2}[system.Name == "atlantis"]
+		for name, got := range map[string][]byte{"plain": textOf(t, system, plain, 1), "team": textOf(t, system, team, shards)} {
 			file := filepath.Join("testdata", system.Name+"-"+name+".yml")
 			if *update {
 				testkit.Write(t, file, string(got))
@@ -206,12 +207,40 @@ func TestReplacesOnlyItsOwnFile(t *testing.T) {
 	for text, want := range map[string]string{
 		"build: {script: make}\n":                                       "terrace did not write",
 		"build: {script: make}\n" + own:                                 "terrace did not write",
-		strings.Replace(own, "format_version=1", "format_version=3", 1): "Upgrade terrace",
+		strings.Replace(own, "format_version=3", "format_version=4", 1): "Upgrade terrace",
 		string(textOf(t, gitlab, treeOf(t, "", "net"), 1)):              `of the tree in "."`,
 		string(textOf(t, azure, tree, 1)):                               "is the azure pipeline",
 	} {
 		if _, err := p.Replaces([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q for %.100q", err, want, text)
+		}
+	}
+}
+
+func TestSettingsOfOneSystem(t *testing.T) {
+	const protected = "environment \"prod\" {\npaths = [\"net\"]\nprotected = true\n}\n"
+	for _, c := range []struct {
+		system       System
+		block        string
+		want, absent string
+	}{
+		{github, ``, "pull-requests: write|GITHUB_TOKEN: |ci comment|fetch-depth: 0|ci keep|check --download", "inputs.approve"},
+		{github, `comment = false`, "ci keep", "pull-requests|GITHUB_TOKEN|ci comment"},
+		{github, `github { enterprise_server = true }`, "upload-artifact@v3|download-artifact@v3|self-hosted|GH_ENTERPRISE_TOKEN", "overwrite|ubuntu"},
+		{github, `github { environments = false }`, "inputs.approve", "environment:|gh api"},
+		{github, `github { approval = "manual" }`, "inputs.approve|environment: apply-prod", "gh api"},
+		{gitlab, `gitlab { job = { after_script = ["echo own"] } }`, "ci keep|echo own|name: comment", "CI_JOB_TOKEN"},
+		{azure, ``, "group: terrace-apply-prod|SYSTEM_ACCESSTOKEN", "AzureCLI"},
+		{azure, "azure {\napply { service_connection = \"to-${environment}\" }\n}", "azureSubscription: to-prod|group: terrace-plan-prod|ARM_CLIENT_SECRET", "group: terrace-apply"},
+		{azure, "azure {\nplan { variable_group = false }\n}", "group: terrace-apply-prod", "group: terrace-plan"},
+	} {
+		text := string(textOf(t, c.system, treeOf(t, protected+"ci {\n"+c.block+"\n}", "net"), 1))
+		has := func(part string) bool { return strings.Contains(text, part) }
+		if slices.Contains(each(strings.Split(c.want, "|"), has), false) || slices.ContainsFunc(strings.Split(c.absent, "|"), has) {
+			t.Errorf("%s with %s: want %s and none of %s:\n%s", c.system.Name, c.block, c.want, c.absent, text)
+		}
+		if n := strings.Count(text, "pull-requests: write"); n > 1 {
+			t.Errorf("%d jobs may write to the pull request", n)
 		}
 	}
 }

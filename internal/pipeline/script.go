@@ -46,14 +46,14 @@ func (p *Pipeline) script(j job, report string) script {
 	if j.kind != checkJob {
 		s.add(`out="$%s/%s"`, p.system.top, artifacts)
 	}
-	if p.folder == "." {
-		s.add(`cd "$%s"`, p.system.top)
-	} else {
-		s.add(`cd "$%s"/%s`, p.system.top, quote(p.folder))
-	}
+	s = append(s, p.enterTree())
 	switch j.kind {
 	case checkJob:
-		s.add("terrace check")
+		if p.isCurrent() {
+			s.add("terrace check --download")
+		} else {
+			s.add("terrace check")
+		}
 		s.add("terrace ci %s --check", p.system.Name)
 	case pullJob, planJob:
 		s = append(s, p.planScript(j, report)...)
@@ -69,6 +69,41 @@ func (p *Pipeline) script(j job, report string) script {
 		s.add("%s %s", drift, summaryFlags(j, "json", "md", "html"))
 	}
 	return s
+}
+
+func (p *Pipeline) enterTree() string {
+	if p.folder == "." {
+		return fmt.Sprintf(`cd "$%s"`, p.system.top)
+	}
+	return fmt.Sprintf(`cd "$%s"/%s`, p.system.top, quote(p.folder))
+}
+
+const keepTitle = "Keep the logs and any unsaved state"
+
+// keeps reports whether a job ends with keepScript, however it went.
+func (p *Pipeline) keeps(j job) bool { return p.isCurrent() && j.stage != nil }
+
+func (p *Pipeline) keepScript(j job) script {
+	return script{"set -e", "command -v terrace >/dev/null || exit 0", p.enterTree(), fmt.Sprintf(`terrace ci keep "$%s/%s"`, p.system.top, j.folder())}
+}
+
+// comments reports whether a job posts on the pull request, and so needs the right to.
+func (p *Pipeline) comments(j job) bool { return p.isCurrent() && p.comment && j.kind == summaryJob }
+
+// needsHistory is true of the jobs that look for orphans or for a changed backend, which only past commits show.
+func (p *Pipeline) needsHistory(j job) bool {
+	return p.isCurrent() && j.kind != summaryJob && j.kind != driftJob
+}
+
+// depth is the number of commits that a job checks out, or 0 for all.
+func (p *Pipeline) depth(j job) int {
+	switch {
+	case p.needsHistory(j):
+		return 0
+	case j.kind == pullJob:
+		return 2
+	}
+	return 1
 }
 
 func summaryFlags(j job, formats ...string) string {
@@ -146,11 +181,21 @@ func (p *Pipeline) summaryScript(j job) script {
 	s.add("for job in %s; do", strings.Join(each(p.inputs(j), job.id), " "))
 	s.add(`  if [ -f "$out/$job/summary.json" ]; then set -- "$@" "$out/$job/summary.json"; else missing="$missing $job"; fi`)
 	s.add("done")
+	if p.comments(j) { // also with no result at all, or an older plan would stand
+		comment := `terrace ci comment --missing "$missing" "$@" || uncommented=1`
+		if p.system.Name == "gitlab" {
+			comment = `if [ -n "${GITLAB_TOKEN:-}" ]; then ` + comment + `; else echo "To get this plan as a comment, set GITLAB_TOKEN."; fi`
+		}
+		s = append(s, "uncommented=", comment)
+	}
 	s.add(`[ "$#" -gt 0 ] || { echo "No plan left a result. See the jobs before this one." >&2; exit 1; }`)
 	s.add(`terrace summary "$@"`)
 	s.add(`terrace summary "$@" --summary-file "$out/plan.md" %s`, summaryFlags(j, "json", "html"))
 	s.add(`{ [ -z "$missing" ] || printf '**This plan is incomplete.** No result from:%%s\n\n' "$missing"; cat "$out/plan.md"; } >%s`, j.path("summary.md"))
 	s.add(`[ -z "$missing" ] || { echo "This plan is incomplete. No result from:$missing" >&2; exit 1; }`)
+	if p.comments(j) {
+		s.add(`[ -z "$uncommented" ] || { echo "The comment is not up to date. See the error above." >&2; exit 1; }`)
+	}
 	return s
 }
 

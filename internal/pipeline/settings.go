@@ -20,8 +20,11 @@ type settings struct {
 	// paths, unless empty, are the files and folders in which a commit counts.
 	paths      []string
 	pathsRange hcl.Range
-	// actions and approvers are GitHub's and Azure's alone.
-	actions   map[string]string
+	comment    bool
+	// These are GitHub's. With approvalByHand, a protected stage is applied only by a run that was started for it.
+	actions                                  map[string]string
+	enterprise, environments, approvalByHand bool
+	// approvers is Azure's.
 	approvers []string
 
 	everyJob additions
@@ -32,10 +35,11 @@ type roles struct{ plan, apply additions }
 
 var (
 	ciSchema = &hcl.BodySchema{
-		Attributes: attributes("branch", "schedule", "install", "paths"),
-		Blocks:     []hcl.BlockHeaderSchema{{Type: "github"}, {Type: "gitlab"}, {Type: "azure"}},
+		Attributes: attributes("branch", "schedule", "install", "paths", "comment"),
+		Blocks:     []hcl.BlockHeaderSchema{{Type: "github"}, {Type: "gitlab"}, {Type: "azure"}, {Type: "atlantis"}},
 	}
-	ownAttributes = map[string][]string{"github": {"actions"}, "azure": {"approvers"}}
+	ownAttributes  = map[string][]string{"github": {"actions", "enterprise_server", "environments", "approval"}, "azure": {"approvers"}}
+	roleAttributes = map[string][]string{"azure": {"service_connection", "variable_group"}}
 
 	// A branch or a path stands in patterns and expressions of all systems, so it must be plain.
 	plainPath = regexp.MustCompile(`^[\w.][\w.-]*(/[\w.-]+)*$`)
@@ -86,11 +90,12 @@ func isPlainPath(name string) bool {
 
 func readSettings(body hcl.Body, system System, stages []*stage) (settings, error) {
 	const plain = "letters, digits and . _ - /"
-	s, r := settings{branch: "main", schedule: "17 5 * * *", file: system.file}, &reader{}
+	s, r := settings{branch: "main", schedule: "17 5 * * *", file: system.file, comment: true, environments: true}, &reader{}
 	attrs, blocks := r.content(body, ciSchema)
 	read(r, attrs["branch"], &s.branch, isPlainPath, "Name one branch, in "+plain+".")
 	read(r, attrs["schedule"], &s.schedule, func(text string) bool { return text == "" || cron.MatchString(text) },
 		`Give the five fields of cron, in UTC, like "17 5 * * *", or "" for no drift jobs.`)
+	read(r, attrs["comment"], &s.comment, nil, "")
 	read(r, attrs["install"], &s.install, nil, "")
 	read(r, attrs["paths"], &s.paths, func(paths []string) bool { return !slices.Contains(each(paths, isPlainPath), false) },
 		`List files and folders from the top of the repository, like "infra", in `+plain+".")
@@ -104,10 +109,16 @@ func readSettings(body hcl.Body, system System, stages []*stage) (settings, erro
 	})
 	read(r, attrs["file"], &s.file, isPlainPath, "Name a file from the top of the repository, in "+plain+".")
 	read(r, attrs["approvers"], &s.approvers, nil, "")
+	read(r, attrs["enterprise_server"], &s.enterprise, nil, "")
+	read(r, attrs["environments"], &s.environments, nil, "")
+	var approval string
+	read(r, attrs["approval"], &approval, func(how string) bool { return how == "manual" || (how == "reviewers" && s.environments) },
+		`Give "manual", or "reviewers", which needs environments.`)
+	s.approvalByHand = approval == "manual" || !s.environments
 	read(r, attrs["actions"], &s.actions, validActions, fmt.Sprintf("Map any of %s, %s and %s to a tag or a commit.", checkoutAction, uploadAction, downloadAction))
 
 	s.everyJob, s.team = r.additions(attrs, nil, system), map[*stage]roles{}
-	schema := &hcl.BodySchema{Attributes: attributes(additionNames...)}
+	schema := &hcl.BodySchema{Attributes: attributes(slices.Concat(additionNames, roleAttributes[system.Name])...)}
 	plan, _ := r.content(cmp.Or(blocks["plan"], hcl.EmptyBody()), schema)
 	apply, _ := r.content(cmp.Or(blocks["apply"], hcl.EmptyBody()), schema)
 	for _, st := range stages {

@@ -32,6 +32,8 @@ func Survey(ctx context.Context, t *tree.Tree, top string) (Tree, error) {
 		o, _ := t.Locator.OutlineLocally(ctx, e.Header) // what it lacks, such as a variable, a job may have
 		if o != nil {
 			t.AddIndirect(ctx, e, o.Indirect)
+			s, err := o.Located()
+			survey.ReadsStates = survey.ReadsStates || (err == nil && len(s.States) > 0)
 		}
 		survey.Stacks = append(survey.Stacks, Stack{
 			Path: e.Name, Environment: t.Project.Environment(e.Dir).Name, StateInCheckout: stateIn(top, o),

@@ -6,12 +6,14 @@
 package plan
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terrace-iac/terrace/internal/api"
+	"github.com/terrace-iac/terrace/internal/value"
 )
 
 // Action is what a plan does to one object.
@@ -45,6 +47,13 @@ type Change struct {
 	// that no int64 or float64 holds exactly, such as 0.1) is a string of its digits, because
 	// only the provider's schema tells the two apart.
 	Before, After cty.Value
+}
+
+// Alters reports whether the change gives an attribute another value, or may.
+func (c Change) Alters(attribute string) bool {
+	before, _ := value.Attr(c.Before, attribute)
+	after, has := value.Attr(c.After, attribute)
+	return has && (c.Action == Create || !after.IsWhollyKnown() || before == cty.NilVal || !bytes.Equal(value.JSON(before), value.JSON(after)))
 }
 
 // Plan is what an apply would do to one stack.

@@ -13,10 +13,16 @@ import (
 	"github.com/open-policy-agent/opa/v1/storage/inmem"
 	"github.com/open-policy-agent/opa/v1/topdown"
 	"github.com/open-policy-agent/opa/v1/util"
+
+	"github.com/terrace-iac/terrace/internal/api"
 )
 
 // Subject is the stack whose plan is checked. Policies see it as data.terrace.
-type Subject struct{ Path, Environment, Owner string }
+type Subject struct {
+	Path, Environment, Owner string
+	// Cost is nil if there is no estimate.
+	Cost *api.Cost
+}
 
 // Verdict holds the messages of the rules that fired, sorted and without repeats.
 type Verdict struct{ Denials, Warnings []string }
@@ -70,10 +76,24 @@ func (s *Set) start(planJSON []byte, subject Subject) (evaluation, error) {
 func (s *Set) dataFor(subject Subject) ast.Object {
 	data := s.data.Copy()
 	data.Insert(ast.StringTerm("terrace"), ast.NewTerm(ast.MustInterfaceToValue(
-		map[string]any{"path": subject.Path, "environment": subject.Environment, "owner": subject.Owner})))
+		map[string]any{"path": subject.Path, "environment": subject.Environment, "owner": subject.Owner, "cost": costData(subject.Cost)})))
 	// A rule whose message names the file that conftest checks would never fire without this.
 	data.Insert(ast.StringTerm("conftest"), ast.NewTerm(ast.MustInterfaceToValue(
 		map[string]any{"file": map[string]any{"name": "plan.json", "dir": subject.Path}})))
+	return data
+}
+
+// costData leaves out an amount that is not known: in Rego, null is less than any number.
+func costData(c *api.Cost) map[string]any {
+	if c == nil || c.MonthlyChange == nil {
+		return map[string]any{"known": false}
+	}
+	data := map[string]any{"known": true, "currency": c.Currency}
+	for name, amount := range map[string]*float64{"monthly_change": c.MonthlyChange, "monthly_before": c.MonthlyBefore, "monthly_after": c.MonthlyAfter} {
+		if amount != nil {
+			data[name] = *amount
+		}
+	}
 	return data
 }
 

@@ -91,7 +91,7 @@ func (s *Set) isData(path []string) (bool, error) {
 // checkSubjectNames refuses a misspelt member of data.terrace. Rego would take it as undefined,
 // and the rule would never fire.
 func checkSubjectNames(compiler *ast.Compiler) error {
-	root, names := ast.MustParseRef("data.terrace"), []string{"environment", "owner", "path"}
+	root, names := ast.MustParseRef("data.terrace"), []string{"cost", "environment", "owner", "path"}
 	var problems ast.Errors
 	for _, file := range slices.Sorted(maps.Keys(compiler.Modules)) {
 		ast.WalkTerms(compiler.Modules[file], func(term *ast.Term) bool {

@@ -243,7 +243,7 @@ func TestConcurrentChecksSeeOnlyTheirOwn(t *testing.T) {
 		var group sync.WaitGroup
 		for n, text := range rapid.SliceOfN(rapid.SliceOfN(rapid.String(), 3, 3), 1, 4).Draw(rt, "subjects") {
 			group.Go(func() {
-				got, err := set.Check(t.Context(), fmt.Appendf(nil, `{"n": "%d"}`, n), Subject{text[0], text[1], text[2]})
+				got, err := set.Check(t.Context(), fmt.Appendf(nil, `{"n": "%d"}`, n), Subject{Path: text[0], Environment: text[1], Owner: text[2]})
 				if want := fmt.Sprint(strings.Join(text, "|"), "|", n); err != nil || !equal(got, Verdict{Denials: []string{want}}) {
 					rt.Errorf("got %q, %v; want %q", got, err, want)
 				}

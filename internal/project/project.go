@@ -47,6 +47,7 @@ type settings struct {
 	Environments []Environment     `hcl:"environment,block"`
 	Owners       map[string]string `hcl:"owners,optional"`
 	Policy       *Policy           `hcl:"policy,block"`
+	Cost         *Cost             `hcl:"cost,block"`
 	Inventories  []Inventory       `hcl:"inventory,block"`
 	CI           *CI               `hcl:"ci,block"`
 }
@@ -66,6 +67,12 @@ func (e Environment) IsShared() bool { return e.Name == Shared }
 // Policy names the Rego files and folders, from the root.
 type Policy struct {
 	Paths []string `hcl:"paths"`
+}
+
+// Cost names the command that estimates the price of a plan.
+type Cost struct {
+	Command []string  `hcl:"command"`
+	Range   hcl.Range `hcl:",def_range"`
 }
 
 // Inventory lists what exists, for drift: by a command, or under the name "aws" by the tagging API.
@@ -129,6 +136,9 @@ func loadRoot(root string) (*Project, error) {
 }
 
 func (p *Project) validate(file string) error {
+	if p.Cost != nil && (len(p.Cost.Command) == 0 || p.Cost.Command[0] == "") {
+		return diag.At(p.Cost.Range, "Cost without a command", `Name a program and its arguments, like ["infracost", "breakdown", "--format=json", "--path"].`)
+	}
 	for i, inventory := range p.Inventories {
 		if slices.ContainsFunc(p.Inventories[:i], func(other Inventory) bool { return other.Name == inventory.Name }) {
 			return diag.At(inventory.Range, "Duplicate inventory", fmt.Sprintf("There is already one named %q.", inventory.Name))

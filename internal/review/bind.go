@@ -74,8 +74,8 @@ func (b *Binder) Code(o *stack.Outline, args engine.Args) (Binding, error) {
 		case b.isIgnored(file) || filepath.Base(file) == workdir.LockFile: // the review has a copy of that
 			bound.Local = append(bound.Local, name)
 		}
-		text := strings.ReplaceAll(string(data), "\r\n", "\n") // line ends differ between checkouts of one commit
-		if filepath.Base(file) == config.ValuesFile {
+		text := strings.ReplaceAll(string(data), "\r\n", "\n")                                         // line ends differ between checkouts of one commit
+		if filepath.Base(file) == config.ValuesFile || filepath.Base(file) == config.AutoincludeFile { // a blueprint may have written paths there
 			text = b.l.Portable(text)
 		}
 		if bound.Code[name] = value.Digest(text); IsCode(name) && filepath.Ext(name) != ".json" {

@@ -29,6 +29,8 @@ type Binding struct {
 	SelfContained bool `json:"self_contained,omitempty"`
 	// UpstreamStates, for any other plan, is a digest of the versions of all the states above it.
 	UpstreamStates string `json:"upstream_states,omitempty"`
+	// Identity is set for a plan into a bundle, which another job may apply.
+	Identity *Identity `json:"identity,omitempty"`
 	// WayBack is as the function of that name gives it.
 	WayBack string `json:"way_back,omitempty"`
 	// Outline is the stack whose files are in Code. A bundle does not keep it.

@@ -21,6 +21,10 @@ type Facts struct {
 	ValueChanges []string
 	// SettingsChanged is set if anything in its stack file may have come out otherwise, however slightly.
 	SettingsChanged bool
+	// OtherCredentials is set if this job has a TF_VAR_, a role or a backend's password that the plan had not.
+	OtherCredentials bool
+	// Unset says which values a new plan would lack, although they led a provider somewhere.
+	Unset []string
 	// HasApplyHooks is set if any hook fires on the apply.
 	HasApplyHooks bool
 	// Hooked is set if a hook has run since the plan, or will before the engine applies.
@@ -96,6 +100,8 @@ func Decide(r Stack, f Facts, allow Allow) Decision {
 		return Decision{Replan, strings.Join(f.ValueChanges, "; ")}
 	case f.FilesChanged:
 		return Decision{Replan, "its files have changed since the plan"}
+	case f.OtherCredentials:
+		return Decision{Replan, "this job has other variables or credentials than the plan had"}
 	case f.SettingsChanged:
 		return Decision{Replan, "its settings are not quite those of the plan"}
 	case f.UpstreamChanged && !r.SelfContained:
@@ -133,7 +139,7 @@ func Beyond(r Stack, actual *plan.Plan, f Facts, allow Allow) (lines []string) {
 		lines = append(lines, moved)
 	}
 	if !actual.Empty() {
-		lines = append(lines, f.ValueChanges...)
+		lines = slices.Concat(lines, f.ValueChanges, f.Unset)
 	}
 	uncovered := plan.Uncovered
 	if r.Progress.Phase == Started {

@@ -84,6 +84,7 @@ func TestDecide(t *testing.T) {
 		"self-contained, below":       {planned, Facts{UpstreamChanged: true}, Allow{}, Apply, ""},
 		"reads, below":                {reading, Facts{UpstreamChanged: true}, Allow{}, Replan, "data sources"},
 		"files":                       {planned, Facts{FilesChanged: true}, Allow{}, Replan, "files"},
+		"other credentials":           {planned, Facts{OtherCredentials: true}, Allow{}, Replan, "credentials"},
 		"a hook before":               {planned, Facts{HasApplyHooks: true, Hooked: true}, Allow{}, Replan, "hook"},
 		"a hook only after":           {planned, Facts{HasApplyHooks: true}, Allow{}, Apply, ""},
 		"idle, with other settings":   {idle, Facts{SettingsChanged: true}, Allow{}, Replan, "settings"},

@@ -3,7 +3,9 @@ package review
 import (
 	"context"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/plan"
+	"github.com/terrace-iac/terrace/internal/state"
 )
 
 // An Inspector looks at each plan that is shown or applied. Guards and policies are inspectors.
@@ -21,6 +23,9 @@ type Subject struct {
 	Protected                bool
 	// Applying is set if the plan is about to be applied, and not just shown.
 	Applying bool
+	// Cost is the plan's estimate, and State what the plan was made on. Either may be nil.
+	Cost  *api.Cost
+	State *state.State
 	// Mask hides the secrets that the run knows.
 	Mask func(string) string
 }

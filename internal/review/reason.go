@@ -58,6 +58,9 @@ func explain(uses []Use, onlyUnknown bool, verb, preposition string) (string, []
 	return strings.Join(parts, "; "), stacks
 }
 
+// Changing names the outputs of the use that will differ.
+func (u Use) Changing() []string { return u.culprits(false) }
+
 func (u Use) culprits(onlyUnknown bool) []string {
 	switch {
 	case u.Offer.Unknown && u.Output == "":

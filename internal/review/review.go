@@ -24,6 +24,8 @@ type Stack struct {
 	// Text is the engine's diff, and Changes its changes, both with secrets masked.
 	Text    string
 	Changes []api.Change
+	Origins []api.Origin
+	Cost    *api.Cost
 	// File is the engine's plan, if it can be applied, and LockFile its providers.
 	File, LockFile []byte
 	// Made has the files that the plan wrote, if it is to be applied in another working copy.

@@ -17,7 +17,7 @@ func Stale(r Stack, now Binding) []string {
 	}
 	changes := r.CodeChanges(now.Code)
 	if len(changes) == 0 && now.Values != nil && r.Status != api.Deferred {
-		changes = r.ValueChanges(now.Values)
+		changes = r.Differences(now)
 	}
 	if now.Engine != "" && now.Engine != r.Engine {
 		changes = append(changes, fmt.Sprintf("it was planned with %s, and this is %s", r.Engine, now.Engine))

@@ -144,7 +144,9 @@ func (s *reviewedStack) gather(ctx context.Context, located *stack.Located) (f r
 	if missing := s.run.Runner.NotApplied(asPlanned.Config); missing != nil && s.review.File != nil && !asPlanned.Known() {
 		return f, missing
 	}
-	f.ValueChanges, f.PathsMoved = s.review.ValueChanges(s.binder.Values(asPlanned, s.review.Args)), s.review.PathsMoved(located)
+	now := review.Binding{Values: s.binder.Values(asPlanned, s.review.Args), Identity: s.identityOf(asPlanned, s.review)}
+	f.ValueChanges, f.PathsMoved = s.review.Differences(now), s.review.PathsMoved(located)
+	f.OtherCredentials, f.Unset = s.review.OtherCredentials(now), s.review.Unset(now)
 	if s.review.Settings != "" || f.UpstreamChanged {
 		f.SettingsChanged = s.review.Settings == "" || s.review.Settings != s.binder.Settings(asPlanned, s.review.Args)
 	}
@@ -165,6 +167,13 @@ func (s *reviewedStack) Choose(ctx context.Context, j *job.Job, hooked bool) (jo
 		return job.Choice{}, err
 	}
 	s.facts.Hooked, s.facts.Location = hooked, s.run.Runner.Portable(location.String())
+	if planned := s.review.Identity; planned != nil {
+		backend, err := j.BackendNow(ctx)
+		if err != nil {
+			return job.Choice{}, err
+		}
+		s.facts.OtherCredentials = s.facts.OtherCredentials || backend != planned.Backend
+	}
 	options := job.PlanOptions{JSON: s.run.needs(s.turn.Node) == review.NeedsJSON, Exact: true}
 	decision := review.Decide(s.review, s.facts, s.allow)
 	if decision.Step == review.Apply {
@@ -174,7 +183,7 @@ func (s *reviewedStack) Choose(ctx context.Context, j *job.Job, hooked bool) (jo
 	}
 	if decision.Step == review.Apply {
 		s.replanned, options.JSON = nil, options.JSON && s.bundle != nil
-		saved := &job.Plan{Plan: s.review.Plan, File: s.review.File, LockFile: s.review.LockFile, Text: s.review.Text}
+		saved := &job.Plan{Plan: s.review.Plan, File: s.review.File, LockFile: s.review.LockFile, Text: s.review.Text, Cost: s.review.Cost}
 		return job.Choice{Saved: saved, PlanOptions: options}, nil
 	}
 	if s.review.File != nil {

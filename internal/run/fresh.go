@@ -56,7 +56,7 @@ func (a *reviewedApply) changesSincePlan(ctx context.Context, n *Node, reviewed 
 	if err != nil || reviewed.Engine == "" || absent != nil || len(s.Unknowns) > 0 {
 		return review.Stale(reviewed, now), err
 	}
-	now.Values = a.binder.Values(s, reviewed.Args)
+	now.Values, now.Identity = a.binder.Values(s, reviewed.Args), a.identityOf(s, reviewed)
 	if now.Engine, err = engineOf(ctx, r.Runner.Locator, s); err != nil {
 		return nil, err
 	}
@@ -66,6 +66,14 @@ func (a *reviewedApply) changesSincePlan(ctx context.Context, n *Node, reviewed 
 	portable := func(args []string) []string { return lists.Map(args, r.Runner.Portable) }
 	unplanned := review.UnplannedFlags(portable(reviewed.Args), portable(r.Args.WithEnvironment(r.Runner.Environment())), s.IsEphemeral)
 	return append(review.Stale(reviewed, now), unplanned...), nil
+}
+
+// identityOf returns nil if the review has none to be compared with.
+func (a *reviewedApply) identityOf(s *stack.Located, reviewed review.Stack) *review.Identity {
+	if reviewed.Identity == nil {
+		return nil
+	}
+	return a.binder.Identity(s, reviewed.Identity.Bearings)
 }
 
 // blameEdit explains why a stack no longer evaluates by an edit, if there is one: that is the likelier

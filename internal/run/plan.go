@@ -130,7 +130,11 @@ func (p *planner) visit(ctx context.Context, t *Turn) error {
 	}
 	p.followReads(ctx, t.Node, sp)
 	p.describe(t, sp)
+	t.Origins = p.origins(ctx, t.Node, sp)
 	p.publish(t.Node, p.offerOf(ctx, t.Node, sp))
+	if p.inspect {
+		t.Cost = p.run.priceOf(ctx, t.Node, sp)
+	}
 	if sp.plan != nil && sp.status != api.Deferred {
 		if sp.plan.JSON != nil && p.run.Request.JSONOutDir != "" {
 			err = fsys.Replace(p.jsonFile(t.Node), sp.plan.JSON, 0o600)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/engine"
+	"github.com/terrace-iac/terrace/internal/job"
 	"github.com/terrace-iac/terrace/internal/review"
 	"github.com/terrace-iac/terrace/internal/stack"
 )
@@ -37,7 +38,7 @@ func (r *Run) shown(n *Node, o Outcome, args engine.Args, s *stack.Located) revi
 	}
 	return review.Stack{
 		Status: cmp.Or(result.Status, api.Cancelled), Reason: result.Reason, Args: r.reviewArgs(args, s), Moment: r.Runner.Moment,
-		Text: engine.Uncoloured(result.Diff), Changes: result.Changes,
+		Text: engine.Uncoloured(result.Diff), Changes: result.Changes, Origins: result.Origins, Cost: result.Cost,
 	}
 }
 
@@ -80,7 +81,7 @@ func (p *planner) bindUnplanned(ctx context.Context, o *stack.Outline, args engi
 }
 
 // bindPlanned completes the binding that was taken before a stack's plan.
-func (p *planner) bindPlanned(ctx context.Context, sp *stackPlan, before review.Binding, args engine.Args) (review.Binding, error) {
+func (p *planner) bindPlanned(ctx context.Context, j *job.Job, sp *stackPlan, before review.Binding, args engine.Args) (review.Binding, error) {
 	if p.binder == nil {
 		return review.Binding{}, nil
 	}
@@ -99,6 +100,12 @@ func (p *planner) bindPlanned(ctx context.Context, sp *stackPlan, before review.
 	}
 	if sp.job.Before != nil {
 		bound.State = review.VersionOf(l, sp.job.Before)
+	}
+	if sp.plan != nil {
+		bound.Identity = p.binder.Identity(s, l.Modules.Bearings(sp.plan.Module))
+		if bound.Identity.Backend, err = j.BackendNow(ctx); err != nil {
+			return bound, err
+		}
 	}
 	bound.Engine, err = engineOf(ctx, l, s)
 	return bound, err

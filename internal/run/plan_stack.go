@@ -96,9 +96,9 @@ func (p *planner) planResolved(ctx context.Context, n *Node, c *config.Config, o
 	if err != nil {
 		return sp, err
 	}
-	wantJSON := p.run.Request.JSONOutDir != "" || (p.inspect && p.run.needs(n) == review.NeedsJSON)
+	wantJSON := p.run.Request.JSONOutDir != "" || (p.inspect && p.run.showsJSON(n))
 	bundled := p.into != nil
-	how := job.PlanOptions{JSON: wantJSON, State: bundled, Made: bundled, Inapplicable: len(sp.mocks) > 0, MayLackFiles: belowChange}
+	how := job.PlanOptions{JSON: wantJSON, State: bundled, DriftedState: p.inspect, Made: bundled, Inapplicable: len(sp.mocks) > 0, MayLackFiles: belowChange}
 	if atTurn {
 		how.Planned = func(read stack.StateRead) (cty.Value, error) { return p.plannedState(ctx, n, read) }
 	}
@@ -107,7 +107,7 @@ func (p *planner) planResolved(ctx context.Context, n *Node, c *config.Config, o
 	if err := sp.classify(err, belowChange); err != nil {
 		return sp, err
 	}
-	sp.binding, err = p.bindPlanned(ctx, sp, before, args)
+	sp.binding, err = p.bindPlanned(ctx, j, sp, before, args)
 	return sp, err
 }
 

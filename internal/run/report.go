@@ -125,6 +125,10 @@ func (r *Run) resultOf(n *Node, o Outcome) api.StackResult {
 	s.Changes = lists.Map(s.Changes, func(c api.Change) api.Change {
 		return api.Change{Address: secrets.Addresses(c.Address), Action: c.Action}
 	})
+	s.Origins = slices.Clone(s.Origins)
+	for i := range s.Origins {
+		s.Origins[i].Address = secrets.Addresses(s.Origins[i].Address)
+	}
 	if r.log.logs != nil && !s.Started.IsZero() {
 		s.LogFile = r.log.journal.LogFile(r.log.id, r.path(n))
 	}

@@ -176,7 +176,9 @@ func (r *Run) subject(n *Node, applying bool) review.Subject {
 
 // inspect is the one place at which guards and policies see a plan.
 func (r *Run) inspect(ctx context.Context, n *Node, p *job.Plan, applying bool) error {
-	warnings, err := r.inspectors.Inspect(ctx, r.subject(n, applying), p.Plan, p.JSON)
+	subject := r.subject(n, applying)
+	subject.Cost, subject.State = r.price(ctx, n, p), p.State
+	warnings, err := r.inspectors.Inspect(ctx, subject, p.Plan, p.JSON)
 	for _, warning := range warnings {
 		if !r.log.hasWarned(n.Name, r.Runner.Secrets.Of(n.Dir).Mask(warning)) { // the review may have said so
 			r.Say(n, api.Warning, "%s", warning)

@@ -9,7 +9,6 @@ import (
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/job"
 	"github.com/terrace-iac/terrace/internal/process"
-	"github.com/terrace-iac/terrace/internal/review"
 )
 
 // AtTerminal is the work of running the engine's command in a single stack, as the engine itself would.
@@ -45,8 +44,8 @@ func (t *Turn) runAtTerminal(ctx context.Context, terminal api.Terminal) error {
 		return (&unreviewed{turn: t, args: r.Args, terminal: terminal, deletions: newDeletions(r, nil)}).apply(ctx)
 	}
 	return t.withJob(ctx, r.Args, terminal, func(j *job.Job) error {
-		// A plan goes into a file only if policies or the masking of secrets must read it.
-		wantJSON := r.needs(t.Node) == review.NeedsJSON
+		// A plan goes into a file only if policies, an estimate or the masking of secrets must read it.
+		wantJSON := r.showsJSON(t.Node)
 		if r.Args.Command() != "plan" || (!wantJSON && !j.PassesSecrets(ctx)) {
 			return t.runDirect(ctx, j, r.Args)
 		}
@@ -59,6 +58,7 @@ func (t *Turn) runAtTerminal(ctx context.Context, terminal api.Terminal) error {
 		if t.Status = api.Planned; p.Empty() {
 			t.Status = api.Unchanged
 		}
+		t.Cost = r.price(ctx, t.Node, p)
 		return r.inspect(ctx, t.Node, p, false)
 	})
 }

@@ -23,6 +23,8 @@ const (
 	kindRegistry
 	kindHTTP
 	kindS3
+	kindGCS
+	kindOCI
 	kindFile // an archive on this machine
 )
 
@@ -45,7 +47,7 @@ func parseAddress(root string) (address, error) {
 	if inner, _ := cutForced(rest); inner != "" {
 		return a, unsupported(force + "::" + inner + "::")
 	}
-	if !slices.Contains([]string{"", "git", "s3", "tfr", "http", "https"}, force) {
+	if !slices.Contains([]string{"", "git", "s3", "gcs", "tfr", "http", "https"}, force) {
 		return a, unsupported(force + "::")
 	}
 	var err error
@@ -64,6 +66,10 @@ func parseAddress(root string) (address, error) {
 		a.kind, err = kindGit, a.checkGit()
 	case force == "s3":
 		a.kind, err = kindS3, a.checkS3()
+	case force == "gcs":
+		a.kind, err = kindGCS, a.checkGCS()
+	case scheme == "oci":
+		a.kind, err = kindOCI, a.checkOCI()
 	case scheme == "tfr":
 		a.kind, err = kindRegistry, a.checkRegistry()
 	case isHTTP(a.url) && a.url.Host != "":
@@ -77,7 +83,7 @@ func parseAddress(root string) (address, error) {
 }
 
 func unsupported(form string) error {
-	return fmt.Errorf("%s is not supported. Use a local path, git::, tfr://, s3::https:// or the URL of an archive", form)
+	return fmt.Errorf("%s is not supported. Use a local path, git::, tfr://, oci://, s3::https://, gcs::https:// or the URL of an archive", form)
 }
 
 func isHTTP(u *url.URL) bool { return u.Scheme == "https" || u.Scheme == "http" }
@@ -89,6 +95,8 @@ func (a address) prefix() string {
 		return "git::" + a.helper
 	case kindS3:
 		return "s3::"
+	case kindGCS:
+		return "gcs::"
 	default:
 		return ""
 	}

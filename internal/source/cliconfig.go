@@ -31,6 +31,8 @@ type cliConfig struct {
 	Hosts       map[string]*struct {
 		Services map[string]any `hcl:"services"`
 	} `hcl:"host"`
+	OCI         map[string]*ociCredentials `hcl:"oci_credentials"`
+	OCIDefaults *ociDefaults               `hcl:"oci_default_credentials"`
 }
 
 func readHostSettings(env process.Env, tofu bool, host svchost.Hostname) (hostSettings, error) {

@@ -41,6 +41,10 @@ func (d *download) get(ctx context.Context, a address) (dir string, err error) {
 		d.told, err = d.fromGit(ctx, a, dir)
 	case a.kind == kindS3:
 		err = d.fromS3(ctx, a, dir)
+	case a.kind == kindGCS:
+		err = d.fromGCS(ctx, a, dir)
+	case a.kind == kindOCI:
+		err = d.fromOCI(ctx, a, dir)
 	default:
 		err = unpack(ctx, pathOfURL(a.url), a, dir)
 	}

@@ -127,7 +127,7 @@ func expandShorthand(root string) (expanded, inRepo string) {
 		return scpLike.ReplaceAllString(rest, "git::ssh://$1/$2"), ""
 	case (force == "" || force == "s3") && s3Host.MatchString(rest):
 		return "s3::https://" + rest, ""
-	case force == "" && strings.HasPrefix(rest, "www.googleapis.com/storage/"):
+	case (force == "" || force == "gcs") && strings.HasPrefix(rest, "www.googleapis.com/storage/"):
 		return "gcs::https://" + rest, ""
 	case !mayBeGit:
 		return root, ""

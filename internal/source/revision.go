@@ -39,6 +39,12 @@ func (a address) revision() (r revision, sure bool) {
 		return release, false
 	case a.kind == kindGit:
 		return moving, false
+	case a.kind == kindOCI && a.param("digest") != "":
+		return exact, true
+	case a.kind == kindOCI && versionLike.MatchString(a.param("tag")):
+		return release, true
+	case a.kind == kindOCI, a.kind == kindGCS && a.param("checksum") == "" && !versionLike.MatchString(a.inGCS().key):
+		return moving, true
 	case a.kind == kindRegistry && exactVersion(a.param("version")) == "":
 		return moving, true
 	case a.kind == kindRegistry, a.kind == kindFile, a.param("checksum") != "", a.kind == kindS3 && a.param("version") != "":

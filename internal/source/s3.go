@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -17,12 +16,6 @@ import (
 
 // amazonS3 takes the bucket and the region, either of which may be absent, out of a host name.
 var amazonS3 = regexp.MustCompile(`^(?:(.+)\.)?s3(?:[.-](?:dualstack\.)?([a-z0-9-]+))?\.amazonaws\.com(?:\.cn)?$`)
-
-// object is the place in S3 that an address names.
-type object struct {
-	bucket, key, region string
-	endpoint            string // of a store other than Amazon's
-}
 
 func (a address) object() object {
 	o := object{key: strings.TrimPrefix(a.url.Path, "/"), region: a.param("region")}
@@ -59,7 +52,7 @@ func (d *download) fromS3(ctx context.Context, a address, dir string) error {
 		return err
 	}
 	if a.format() == "" {
-		return copyPrefix(ctx, client, o, dir)
+		return o.copyPrefix(dir, func(visit func(member) error) error { return listS3(ctx, client, o, visit) })
 	}
 	input := &s3.GetObjectInput{Bucket: &o.bucket, Key: &o.key}
 	if id := a.param("version"); id != "" {
@@ -73,41 +66,24 @@ func (d *download) fromS3(ctx context.Context, a address, dir string) error {
 	return d.unpackStream(ctx, archive.Body, a, dir)
 }
 
-func copyPrefix(ctx context.Context, client *s3.Client, o object, dir string) error {
-	root, err := createRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	var seen tally
-	prefix := strings.TrimSuffix(o.key, "/") + "/"
-	for pages := s3.NewListObjectsV2Paginator(client, &s3.ListObjectsV2Input{Bucket: &o.bucket, Prefix: &prefix}); pages.HasMorePages(); {
+func listS3(ctx context.Context, client *s3.Client, o object, visit func(member) error) error {
+	for pages := s3.NewListObjectsV2Paginator(client, &s3.ListObjectsV2Input{Bucket: &o.bucket, Prefix: new(o.prefix())}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return err
 		}
 		for _, listed := range page.Contents {
-			m := member{name: strings.TrimPrefix(aws.ToString(listed.Key), prefix), size: aws.ToInt64(listed.Size)}
-			if m.name == "" || strings.HasSuffix(m.name, "/") { // the console's marker for a folder
-				continue
-			}
-			m.open = func() (io.ReadCloser, error) {
+			err := visit(member{name: aws.ToString(listed.Key), size: aws.ToInt64(listed.Size), open: func() (io.ReadCloser, error) {
 				got, err := client.GetObject(ctx, &s3.GetObjectInput{Bucket: &o.bucket, Key: listed.Key})
 				if err != nil {
 					return nil, err
 				}
 				return got.Body, nil
-			}
-			if err := seen.admit(m); err != nil {
-				return err
-			}
-			if err := write(root, m); err != nil {
+			}})
+			if err != nil {
 				return err
 			}
 		}
-	}
-	if seen.members == 0 {
-		return fmt.Errorf("bucket %s has nothing under %q", o.bucket, prefix)
 	}
 	return nil
 }

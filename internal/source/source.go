@@ -1,6 +1,6 @@
 // Package source understands the address of a module, and fetches what it names.
 //
-// Parse and Rewrite work on text alone. A Fetcher downloads from git, a module registry, HTTP or S3
+// Parse and Rewrite work on text alone. A Fetcher downloads from git, a registry, HTTP or a bucket
 // into a cache that stacks, runs and processes share. What it downloads is not trusted: it cannot
 // write, or link, outside its own folder.
 package source
@@ -56,7 +56,7 @@ func exactVersion(constraint string) string {
 const hidden = "***"
 
 // publicParams are the query parameters known to hold no secret.
-var publicParams = []string{"ref", "depth", "version", "archive", "checksum", "region", "aws_profile"}
+var publicParams = []string{"ref", "depth", "version", "archive", "checksum", "region", "aws_profile", "tag", "digest"}
 
 func redactURL(u *url.URL) string {
 	shown := *u

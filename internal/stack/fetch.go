@@ -34,6 +34,7 @@ type stackSource struct{ dir, source string }
 
 // fetchWithRetries keeps the last failure for the run, since a stack is located more than once.
 func (l *Locator) fetchWithRetries(ctx context.Context, s *Located, offline bool) (string, error) {
+	offline = offline && !l.Download
 	key := stackSource{s.Dir, s.Source}
 	if failed, ok := l.failedDownloads.Peek(key); ok {
 		return "", failed
@@ -73,7 +74,7 @@ func (s *Located) HoldSource() error { return source.Hold(s.Origin, s.Spec.Root,
 
 // Obtain returns the folder of a source that is no stack's module.
 func (l *Locator) Obtain(ctx context.Context, origin source.Source) (string, error) {
-	return obtain(ctx, l.usualFetcher(ctx), origin, false, l.Offline())
+	return obtain(ctx, l.usualFetcher(ctx), origin, false, l.Offline() && !l.Download)
 }
 
 // Pinned reports whether a source names a fixed revision, as far as that is known without a download.

@@ -38,6 +38,9 @@ type Located struct {
 	assigned []string
 }
 
+// Environment returns the stack's environment as it was when the stack was located.
+func (s *Located) Environment() process.Env { return s.env }
+
 // ErrSourceUnknown is Locate's answer for a stack whose source is not known yet.
 var ErrSourceUnknown = errors.New("its source is not known yet")
 

@@ -36,8 +36,11 @@ type Scope struct {
 	Args engine.Args
 	// Many is set for a run of many stacks.
 	Many bool
-	// Effects limits stack files. With config.NoEffects nothing is downloaded either.
-	Effects config.Effects
+	// Effects limits stack files. With config.NoEffects nothing is downloaded either, unless Download is set.
+	Effects  config.Effects
+	Download bool
+	// Unset is as in config.Loader.
+	Unset func(name string)
 	// Emit, which may be nil, receives events from any goroutine.
 	Emit func(api.Event)
 }
@@ -87,7 +90,7 @@ func NewLocator(p *project.Project, scope Scope, tools Tools) *Locator {
 	l.portable = sync.OnceValue(func() func(string) string { return replaceRoot(scope.Root, cmp.Or(scope.RealRoot, scope.Root)) })
 	l.Loader = &config.Loader{
 		Args: scope.Args, Features: scope.Features, SourceFlag: scope.Source, Root: scope.Root, Dir: scope.Dir,
-		NoHooks: scope.NoHooks, NoOutputs: scope.NoDependencyOutputs, Effects: scope.Effects, Moment: tools.Moment, AWS: tools.AWS, Secret: tools.Secrets.Add,
+		NoHooks: scope.NoHooks, NoOutputs: scope.NoDependencyOutputs, Effects: scope.Effects, Unset: scope.Unset, Moment: tools.Moment, AWS: tools.AWS, Secret: tools.Secrets.Add,
 		Env: l.StackEnv, EnvDiffers: scope.AuthCommand != "", WorkDir: l.workDir, Roots: p,
 		Role: cloud.Role{
 			ARN: scope.RoleARN, SessionName: scope.RoleSessionName, Duration: scope.RoleDuration, WebIdentityToken: scope.RoleToken,

@@ -1,5 +1,5 @@
 // Package state knows the backends that hold states: how to tell the engine about one, where in it a
-// state lies, how to read and move that, and how to make an S3 bucket for it.
+// state lies, how to read and move that, and how to make a bucket for it.
 //
 // Local and S3 states can be read without the engine. That is only a short cut: whatever it cannot
 // do exactly as the engine would ends in ErrNeedsEngine.

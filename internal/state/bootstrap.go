@@ -62,11 +62,11 @@ func (s *Client) bootstrapS3(ctx context.Context, c Backend, env process.Env, up
 }
 
 // once remembers a failure too, so that no stack goes on with a bucket that is half made.
-func (b bootstrap) once(ctx context.Context, t task, do func() (bool, error)) (bool, error) {
-	return b.stores.prepared.Get(t, func() (bool, error) {
+func (s *Client) once(ctx context.Context, t task, do func() (bool, error)) (bool, error) {
+	return s.prepared.Get(t, func() (bool, error) {
 		done, err := do()
 		if err != nil && ctx.Err() != nil {
-			b.stores.prepared.Forget(t)
+			s.prepared.Forget(t)
 		}
 		return done, err
 	})
@@ -76,7 +76,7 @@ func (b bootstrap) endpoint() string { return aws.ToString(b.session.Endpoint(s3
 
 func (b bootstrap) ensureBucket(ctx context.Context, spec bucketSpec, update bool) error {
 	t := task{step: "create " + spec.purpose, name: spec.name, namespace: bucketNamespace(b.endpoint(), b.options.Region)}
-	created, err := b.once(ctx, t, func() (bool, error) {
+	created, err := b.stores.once(ctx, t, func() (bool, error) {
 		created, err := b.createBucket(ctx, spec)
 		if created && err == nil {
 			err = b.configure(ctx, spec, true)
@@ -87,7 +87,7 @@ func (b bootstrap) ensureBucket(ctx context.Context, spec bucketSpec, update boo
 		return err
 	}
 	t.step = "update " + spec.purpose
-	_, err = b.once(ctx, t, func() (bool, error) { return true, b.configure(ctx, spec, false) })
+	_, err = b.stores.once(ctx, t, func() (bool, error) { return true, b.configure(ctx, spec, false) })
 	return err
 }
 

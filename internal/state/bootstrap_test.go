@@ -2,7 +2,6 @@ package state
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -11,6 +10,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/terrace-iac/terrace/internal/testkit"
 )
 
 const everything = `dynamodb_table = "locks", accesslogging_bucket_name = "logs", s3_bucket_tags = { team = "sre" }`
@@ -155,10 +156,7 @@ func TestBootstrapOtherBackends(t *testing.T) {
 			t.Errorf("%s: %v", c.Type, err)
 		}
 	}
-	err := new(Client).Bootstrap(t.Context(), Backend{Type: "gcs"}, nil, true, nil)
-	if wantError(t, err, "gcs"); !errors.Is(err, ErrUnsupported) {
-		t.Errorf("got %v", err)
-	}
+	wantError(t, new(Client).Bootstrap(t.Context(), Backend{Type: "gcs"}, testkit.Env(), true, nil), "has no bucket")
 }
 
 func TestWithStatementsOnlyAdds(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	storage "google.golang.org/api/storage/v1"
+
 	"github.com/terrace-iac/terrace/internal/cloud"
 	"github.com/terrace-iac/terrace/internal/memo"
 	"github.com/terrace-iac/terrace/internal/process"
@@ -13,7 +15,7 @@ import (
 var (
 	// ErrNoBucket says that the bucket of a backend has yet to be made.
 	ErrNoBucket = errors.New("the state bucket does not exist")
-	// ErrUnsupported says that terrace cannot bootstrap, or delete from, a backend of this type.
+	// ErrUnsupported says that terrace cannot delete from a backend of this type.
 	ErrUnsupported = errors.New("not supported")
 )
 
@@ -23,10 +25,11 @@ type Client struct {
 
 	ownAWS   cloud.AWS
 	prepared memo.Map[task, bool]
+	google   memo.Map[string, *storage.Service]
 }
 
-// Direct returns the store of a local or an S3 backend, read without the engine. Its methods give
-// ErrNoBucket for a missing bucket, and ErrNeedsEngine, with the reason, for other backends, unknown
+// Direct returns the store of a backend, as far as it is read without the engine. Its methods give
+// ErrNoBucket for a missing bucket, and ErrNeedsEngine, with the reason, for most backends, unknown
 // settings, and failures to reach the store.
 func (s *Client) Direct(c Backend, env process.Env) Store {
 	switch c.Type {
@@ -34,6 +37,8 @@ func (s *Client) Direct(c Backend, env process.Env) Store {
 		return localStore{c}
 	case "s3":
 		return bucketStore{s, c, env}
+	case "gcs":
+		return gcsStore{s, c, env}
 	}
 	return engineOnly(c.Type)
 }
@@ -52,7 +57,7 @@ func (e engineOnly) Workspaces(context.Context) ([]string, error) { return nil, 
 // also gives existing ones the settings that they lack. Each is seen to once, however many stacks
 // ask. It needs c with Terragrunt's own settings, and tells report (which may be nil) of each change.
 //
-// Other backends have nothing to make, but for gcs, which gives ErrUnsupported.
+// For gcs it makes the bucket, and for other backends nothing.
 func (s *Client) Bootstrap(ctx context.Context, c Backend, env process.Env, update bool, report func(string)) error {
 	if report == nil {
 		report = func(string) {}
@@ -61,25 +66,51 @@ func (s *Client) Bootstrap(ctx context.Context, c Backend, env process.Env, upda
 	case "s3":
 		return s.bootstrapS3(ctx, c, env, update, report)
 	case "gcs":
-		if !newSettings(c.Settings).flag("skip_bucket_creation") {
-			return fmt.Errorf("bootstrapping a gcs backend is %w; create the bucket yourself, and set skip_bucket_creation = true", ErrUnsupported)
-		}
+		return gcsStore{s, c, env}.bootstrap(ctx, report)
+	case "azurerm":
+		_, _ = s.once(ctx, task{step: c.Type}, func() (bool, error) {
+			report("terrace makes no storage account or container for an azurerm backend, so they must be there")
+			return false, nil
+		})
 	}
 	return nil
 }
 
-// Delete removes the state of a workspace from an S3 backend, and its digest from the lock table.
+// Delete removes the state of a workspace from a gcs or an S3 backend, and its digest from the lock table.
 // Unless forced, it refuses a bucket without versioning, where that could not be undone.
 // Other backends give ErrUnsupported.
 func (s *Client) Delete(ctx context.Context, c Backend, workspace string, env process.Env, force bool) error {
-	if c.Type != "s3" {
-		return fmt.Errorf("deleting state from a %q backend is %w; use the store's own tools", c.Type, ErrUnsupported)
+	switch c.Type {
+	case "s3":
+		return s.deleteS3(ctx, c, workspace, env, force)
+	case "gcs":
+		return gcsStore{s, c, env}.remove(ctx, workspace, force)
 	}
-	return s.deleteS3(ctx, c, workspace, env, force)
+	return fmt.Errorf("deleting state from a %q backend is %w; use the store's own tools", c.Type, ErrUnsupported)
 }
 
-// CheckVersioned returns an error unless the bucket of an S3 backend keeps earlier versions.
+func cannotDelete(place string, err error) error {
+	switch {
+	case errors.Is(err, errNotVersioned):
+		return fmt.Errorf("cannot delete %s: the bucket is not versioned, so the state would be gone for good; use --force to delete it anyway", place)
+	case err != nil:
+		return fmt.Errorf("cannot delete %s: %w", place, err)
+	}
+	return nil
+}
+
+// CheckVersioned returns an error for a gcs or an S3 backend whose bucket keeps no earlier versions.
 func (s *Client) CheckVersioned(ctx context.Context, c Backend, env process.Env) error {
+	if c.Type == "gcs" {
+		b, err := gcsStore{s, c, env}.open(ctx)
+		if err != nil {
+			return err
+		}
+		return b.requireVersioning(ctx)
+	}
+	if c.Type != "s3" {
+		return nil
+	}
 	config, err := parseS3(c, "", env)
 	if err != nil {
 		return err

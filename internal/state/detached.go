@@ -141,7 +141,10 @@ func (s *Detached) Read(ctx context.Context, workspace string) (*State, error) {
 			return &State{}, err
 		}
 	}
-	return s.Pull(ctx, workspace)
+	if state, err = s.Pull(ctx, workspace); RefusedFirstWrite(err) {
+		return &State{}, nil
+	}
+	return state, err
 }
 
 // Close removes the temporary module. s may be nil.

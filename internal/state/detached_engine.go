@@ -106,7 +106,7 @@ func (s *Detached) Workspaces(ctx context.Context) ([]string, error) {
 }
 
 func (s *Detached) byEngine(workspace string) EngineStore {
-	return EngineStore{Engine: s.session.engine, Dir: s.session.dir, Env: s.envFor(workspace)}
+	return EngineStore{Engine: s.session.engine, Dir: s.session.dir, Env: s.envFor(workspace), Type: s.Type}
 }
 
 // Single reports whether the store can hold only one state.
@@ -163,7 +163,7 @@ func (s *Detached) Discard(ctx context.Context, workspace string) (err error) {
 		err = fsys.Remove(s.Location(workspace).Place)
 	case workspace != Default:
 		err = s.run(ctx, Default, nil, "workspace", "delete", workspace)
-	case s.Type == "s3":
+	case s.Type == "s3" || s.Type == "gcs":
 		err = s.Client.Delete(ctx, s.Backend, workspace, s.Env, true)
 	}
 	if err != nil {
@@ -172,10 +172,7 @@ func (s *Detached) Discard(ctx context.Context, workspace string) (err error) {
 	return nil
 }
 
-// CheckVersioned returns an error for an S3 bucket that keeps no earlier versions of its states.
+// CheckVersioned returns an error for a bucket that keeps no earlier versions of its states.
 func (s *Detached) CheckVersioned(ctx context.Context) error {
-	if s.Type != "s3" {
-		return nil
-	}
 	return s.Client.CheckVersioned(ctx, s.Backend, s.Env)
 }

@@ -203,15 +203,10 @@ func (s *Client) deleteS3(ctx context.Context, c Backend, workspace string, env 
 	if err == nil {
 		err = store.remove(ctx)
 	}
-	switch {
-	case hasCode(err, "NoSuchBucket"):
+	if hasCode(err, "NoSuchBucket") {
 		return fmt.Errorf("%w: %s", ErrNoBucket, config.bucket)
-	case errors.Is(err, errNotVersioned):
-		return fmt.Errorf("cannot delete %s: the bucket is not versioned, so the state would be gone for good; use --force to delete it anyway", config.url())
-	case err != nil:
-		return fmt.Errorf("cannot delete %s: %w", config.url(), err)
 	}
-	return nil
+	return cannotDelete(config.url(), err)
 }
 
 func (s s3Store) requireVersioning(ctx context.Context) error {

@@ -169,7 +169,7 @@ func TestDelete(t *testing.T) {
 	wantError(t, remove(`allowed_account_ids = ["1"]`, "", true), "allowed_account_ids")
 	wantError(t, remove(`key = ""`, "", true), "no key")
 	wantError(t, remove(`bucket = "missing"`, "", false), ErrNoBucket.Error())
-	wantError(t, stores.Delete(t.Context(), Backend{Type: "gcs"}, "", nil, true), `"gcs" backend is not supported`)
+	wantError(t, stores.Delete(t.Context(), Backend{Type: "consul"}, "", nil, true), `"consul" backend is not supported`)
 	if n := count(f.take(), "D"); n != 0 {
 		t.Fatalf("%d deletions despite the refusals", n)
 	}

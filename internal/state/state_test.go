@@ -151,7 +151,7 @@ func TestLocalReadDoesNotGuess(t *testing.T) {
 	}
 	_, err := read(`path = "DIR/torn"`)
 	wantError(t, err, "torn: the state is damaged")
-	if _, err := new(Client).Direct(config(t, "gcs", `bucket = "b"`), nil).Read(t.Context(), ""); !errors.Is(err, ErrNeedsEngine) {
+	if _, err := new(Client).Direct(config(t, "consul", `path = "b"`), nil).Read(t.Context(), ""); !errors.Is(err, ErrNeedsEngine) {
 		t.Errorf("gcs: got %v", err)
 	}
 }

@@ -55,8 +55,9 @@ func (e EngineStore) Read(ctx context.Context, workspace string) (*State, error)
 	if err != nil {
 		return nil, err
 	}
-	if pulled.Serial == 0 && pulled.Empty() {
-		return &State{}, nil // some backends make up an empty state, with a new lineage each time
+	// Some backends make up an empty state, with a new lineage each time. Others write one.
+	if pulled.Empty() && (pulled.Serial == 0 || (pulled.Serial == 1 && WritesOnFirstLook(e.Type))) {
+		return &State{}, nil
 	}
 	pulled.data = data
 	return pulled, nil

@@ -19,10 +19,10 @@ type tableSpec struct {
 
 func (b bootstrap) ensureTable(ctx context.Context, spec tableSpec, update bool) error {
 	t := task{step: "create table", name: b.table, session: b.session}
-	created, err := b.once(ctx, t, func() (bool, error) { return b.createTable(ctx, spec) })
+	created, err := b.stores.once(ctx, t, func() (bool, error) { return b.createTable(ctx, spec) })
 	if err == nil && !created && update && spec.encrypted {
 		t.step = "encrypt table"
-		_, err = b.once(ctx, t, func() (bool, error) { return true, b.encryptTable(ctx) })
+		_, err = b.stores.once(ctx, t, func() (bool, error) { return true, b.encryptTable(ctx) })
 	}
 	if err != nil {
 		return fmt.Errorf("cannot set up the lock table %s: %w", b.table, err)

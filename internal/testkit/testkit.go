@@ -71,13 +71,13 @@ func IdleEngine(t testing.TB) string {
 }
 
 // Env returns this process's environment without the user's settings for the engine, terrace, git
-// and AWS. AWS clients are pointed at a closed port on loopback, with the metadata service off.
+// and the clouds. Their clients are pointed at a closed port on loopback, with the metadata services off.
 func Env() process.Env {
 	env := process.Env{}
 	for name, text := range process.Environ() {
 		prefix, _, _ := strings.Cut(name, "_")
 		switch prefix {
-		case "AWS", "TG", "TERRAGRUNT", "TERRACE", "TF", "GIT", "CI", "GITHUB", "GITLAB":
+		case "AWS", "GOOGLE", "ARM", "AZURE", "TG", "TERRAGRUNT", "TERRACE", "TF", "GIT", "CI", "GITHUB", "GITLAB":
 		default:
 			env[name] = text
 		}
@@ -93,6 +93,9 @@ func Env() process.Env {
 		"AWS_MAX_ATTEMPTS":            "1",
 		"AWS_CONFIG_FILE":             os.DevNull,
 		"AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
+		"STORAGE_EMULATOR_HOST":       "127.0.0.1:1",
+		"GCE_METADATA_HOST":           "127.0.0.1:1",
+		"ARM_USE_MSI":                 "false",
 		"GIT_CONFIG_GLOBAL":           os.DevNull,
 		"GIT_CONFIG_NOSYSTEM":         "1",
 		"GIT_AUTHOR_NAME":             "test",

@@ -88,6 +88,6 @@ func commit(t *testing.T, dir string) {
 
 func generate(t *testing.T, dir string) error {
 	t.Helper()
-	_, err := open(t, dir).Generate(t.Context(), Generation{})
+	_, err := open(t, dir).Generate(t.Context(), tree.Generation{})
 	return err
 }

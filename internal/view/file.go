@@ -33,7 +33,7 @@ func SummaryFile(name string, r *api.Result) ([]byte, error) {
 	}
 	switch filepath.Ext(name) {
 	case ".md":
-		return summaryMarkdown(r), nil
+		return Markdown(r, commentLimit), nil
 	case ".html":
 		return summaryHTML(r)
 	}

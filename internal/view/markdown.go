@@ -11,7 +11,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/lists"
 )
 
-// markdownMarker is the first line of a Markdown summary. A pipeline finds its comment by it.
+// markdownMarker is the first line of a Markdown summary.
 const markdownMarker = "<!-- terrace-summary -->"
 
 var statusSigns = map[api.Status]string{
@@ -19,21 +19,25 @@ var statusSigns = map[api.Status]string{
 	api.Deferred: "🟠", api.Planned: "🔵", api.Previewed: "🟣", api.Succeeded: "✅",
 }
 
-// summaryMarkdown writes the parts in the order of their weight. Each has a share of the size
-// limit, so that no flood of one kind pushes out the others, and the diffs get what is left.
-func summaryMarkdown(r *api.Result) []byte {
-	d, v := &document{}, verdictOf(r)
+// Markdown writes a result's parts in the order of their weight, in at most limit bytes. Each has a
+// share of those, so that no flood of one kind pushes out the others, and the diffs get what is left.
+func Markdown(r *api.Result, limit int) []byte {
+	d, v := &document{limit: limit}, verdictOf(r)
 	fmt.Fprintf(&d.text, "%s\n<!-- format_version %d -->\n## %s\n", markdownMarker, summaryVersion, strings.TrimSpace(statusSigns[v.like]+" "+mdProse(v.head)))
 	if v.detail != "" {
 		d.text.WriteString("\n**" + v.detail + "**\n")
 	}
+	if line := costLine(r); line != "" {
+		d.text.WriteString("\n" + mdProse(line) + "\n")
+	}
 	d.losses(lossesOf(r))
 	d.failures(failuresOf(r))
-	d.warnings(warningsOf(r))
+	d.warnings(slices.Concat(warningsOf(r), caveatsOf(r), engineRemarks(r)))
 	if isDrift(r) {
 		d.findings(r)
 		return d.bytes()
 	}
+	d.digest(groupDigest(digestOf(r)))
 	d.environments(r.Stacks)
 	active := lists.Filter(r.Stacks, func(s api.StackResult) bool {
 		return !atRest(s) && (s.Status != api.Succeeded || len(s.Changes) > 0 || s.OutputsChanged)
@@ -52,7 +56,7 @@ func byUrgency(a, b api.StackResult) int {
 	rank := func(s api.StackResult) int {
 		counts := countActions(s)
 		return slices.Index([]bool{
-			s.Error != "", counts[api.Delete] > 0, counts[api.Replace] > 0, s.Status == api.Deferred, len(s.Changes) > 0, true,
+			s.Error != "", counts[api.Delete] > 0, counts[api.Replace] > 0, s.Status == api.Deferred, counts[api.Update] > 0, len(s.Changes) > 0, true,
 		}, true)
 	}
 	return cmp.Compare(rank(a), rank(b))
@@ -89,7 +93,40 @@ func (d *document) warnings(warnings []remark) {
 	for _, warning := range warnings {
 		items = append(items, "- **"+warning.title(mdName)+":** "+mdProse(warning.Text)+"\n")
 	}
-	d.section("### Warnings\n\n", items, "", 5000, "warning")
+	d.section("### Warnings\n\n", items, "", d.room()/2, "warning")
+}
+
+// digest gives a group one block, or several if it is long, so that a part of it can be left out.
+func (d *document) digest(groups []*digestGroup) {
+	const perBlock = 20
+	var items []string
+	for _, g := range groups {
+		for changes := range slices.Chunk(g.changes, perBlock) {
+			var lines []string
+			for _, c := range changes {
+				lines = append(lines, "# "+oneLine(string(c.Action)+" "+c.Address))
+				lines = append(lines, markedAtMargin(lists.Map(c.lines(), func(line string) string { return "  " + line }))...)
+			}
+			block, _ := mdBlock("diff", lines, 6000)
+			items = append(items, "\nIn "+remark{Stacks: g.stacks}.where(mdName)+":\n\n"+block)
+		}
+	}
+	d.section("### Changes\n", items, "", d.room()/2, "change group")
+}
+
+// withCost adds a column to a table's head, if there are estimates.
+func withCost(head string, stacks []api.StackResult) string {
+	if !hasCosts(stacks) {
+		return head
+	}
+	return strings.NewReplacer(" Delete |", " Delete | Cost per month |", "|--:|--:|--:|--:|", "|--:|--:|--:|--:|--:|").Replace(head)
+}
+
+func costCells(all []api.StackResult, own ...api.StackResult) []string {
+	if !hasCosts(all) {
+		return nil
+	}
+	return []string{mdProse(costOf(own...))}
 }
 
 func (d *document) environments(stacks []api.StackResult) {
@@ -97,9 +134,9 @@ func (d *document) environments(stacks []api.StackResult) {
 	for _, group := range groupStacks(stacks, func(s api.StackResult) string { return s.Environment }) {
 		// A deferred stack's changes rest on mocks, and a failed one's may not have happened.
 		counted := withStatus(group.stacks, api.Planned, api.Previewed, api.Succeeded, api.Stopped)
-		rows = append(rows, mdRow(append([]string{mdProse(group.name), statusCounts(group.stacks)}, countCells(counted...)...)...))
+		rows = append(rows, mdRow(slices.Concat([]string{mdProse(group.name), statusCounts(group.stacks)}, countCells(counted...), costCells(stacks, group.stacks...))...))
 	}
-	d.section("### Environments\n\n| Environment | Stacks | Create | Update | Replace | Delete |\n|---|---|--:|--:|--:|--:|\n", rows, "", 4000, "environment")
+	d.section(withCost("### Environments\n\n| Environment | Stacks | Create | Update | Replace | Delete |\n|---|---|--:|--:|--:|--:|\n", stacks), rows, "", 4000, "environment")
 }
 
 func countCells(stacks ...api.StackResult) (cells []string) {
@@ -120,68 +157,11 @@ func (d *document) stacks(stacks []api.StackResult) {
 	var rows []string
 	for _, s := range stacks {
 		result := strings.TrimSpace(statusSigns[s.Status] + " " + mdProse(string(s.Status)))
-		rows = append(rows, mdRow(slices.Concat([]string{mdName(s.Path), result}, countCells(s), []string{mdProse(rowNote(s))})...))
+		rows = append(rows, mdRow(slices.Concat([]string{mdName(s.Path), result}, countCells(s), costCells(stacks, s), []string{mdProse(rowNote(s))})...))
 	}
-	head, foot := "| Stack | Result | Create | Update | Replace | Delete | Why |\n|---|---|--:|--:|--:|--:|---|\n", ""
+	head, foot := withCost("| Stack | Result | Create | Update | Replace | Delete | Why |\n|---|---|--:|--:|--:|--:|---|\n", stacks), ""
 	if len(rows) > 20 {
 		head, foot = foldStart(plural(len(rows), "stack"))+head, foldEnd
 	}
 	d.section("### Stacks\n\n"+head, rows, foot, d.room()*3/5, "stack row")
-}
-
-// diffs gives short diffs all they need, and the long ones equal parts of the rest.
-func (d *document) diffs(stacks []api.StackResult) {
-	const head, least, frame = "\n### Diffs\n\n", 1200, 250
-	stacks = lists.Filter(stacks, func(s api.StackResult) bool { return planText(s.Diff) != "" })
-	texts, sizes := make([][]string, len(stacks)), make([]int, len(stacks))
-	for i, s := range stacks {
-		texts[i] = markedAtMargin(diffLines(s.Diff))
-		sizes[i] = len(strings.Join(texts[i], "\n"))
-	}
-	share, missing, cut := max(fairShare(sizes, d.room()-len(head)-frame*len(stacks)), least), 0, 0
-	var body strings.Builder
-	for i, s := range stacks {
-		block, whole := mdBlock("diff", texts[i], share)
-		item := mdFold(htmlName(s.Path)+" "+strings.ReplaceAll(entities(stackOutcome(s)), "&#58;", ":"), block)
-		if len(head)+body.Len()+len(item) > d.room() {
-			missing++
-			continue
-		}
-		if body.WriteString(item); !whole {
-			cut++
-		}
-	}
-	if body.Len() > 0 {
-		d.text.WriteString(head + body.String())
-	}
-	d.omit(missing, "diff")
-	if cut > 0 {
-		d.leftOut = append(d.leftOut, "a part of "+plural(cut, "diff"))
-	}
-}
-
-// fairShare returns the largest limit under which the sizes add up to no more than total.
-func fairShare(sizes []int, total int) int {
-	for i, size := range slices.Sorted(slices.Values(sizes)) {
-		if share := total / (len(sizes) - i); size > share {
-			return share
-		}
-		total -= size
-	}
-	return slices.Max(append([]int{0}, sizes...)) + 1
-}
-
-// markedAtMargin moves each change's sign to the start of its line, where a diff is coloured by it.
-func markedAtMargin(lines []string) []string {
-	moved := slices.Clone(lines)
-	for i, mark := range diffMarks(lines) {
-		margin, rest, _ := strings.Cut(lines[i], string(mark))
-		switch mark {
-		case '+', '-':
-			moved[i] = string(mark) + margin + rest
-		case '~':
-			moved[i] = "!" + margin + rest
-		}
-	}
-	return moved
 }

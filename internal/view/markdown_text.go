@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/terrace-iac/terrace/internal/lists"
 )
 
 // commentLimit keeps a summary within what GitHub takes for a comment. It counts bytes, which no
@@ -14,11 +16,12 @@ const commentLimit = 65_000
 // A document is Markdown that knows what did not fit.
 type document struct {
 	text    strings.Builder
+	limit   int
 	leftOut []string
 }
 
 // room is what is left once the note on what was left out has its place.
-func (d *document) room() int { return commentLimit - 1000 - d.text.Len() }
+func (d *document) room() int { return d.limit - 1000 - d.text.Len() }
 
 // section adds as many items as fit into share bytes, between head and foot. If none does, nothing is added.
 func (d *document) section(head string, items []string, foot string, share int, noun string) {
@@ -80,9 +83,29 @@ func entities(text string) string {
 
 var plainWord = regexp.MustCompile(`^[\pL\pN]+([-'][\pL\pN]+)*$`)
 
-// mdProse shows a message within a line. Each word that is more than a word becomes code.
+// quotedCommand matches what a message has in backticks, or a command that ends one of its lines.
+var quotedCommand = regexp.MustCompile("`([^`\n]+)`|(?m:(?:: |^ +)(terrace .*)$)")
+
+// mdProse shows a message within a line. A command becomes one piece of code.
 func mdProse(text string) string {
-	words := strings.Fields(clipBytes(cleanText(text), 1000))
+	text = clipBytes(cleanText(text), 3000)
+	var parts []string
+	at := 0
+	for _, span := range quotedCommand.FindAllStringSubmatchIndex(text, -1) {
+		from, to, before := span[2], span[3], span[0]
+		if from < 0 {
+			from, to, before = span[4], span[5], span[4]
+		}
+		rest := strings.TrimLeft(text[span[1]:], ".,;:")
+		end := len(text) - len(rest)
+		parts, at = append(parts, mdWords(text[at:before]), mdName(text[from:to])+text[span[1]:end]), end
+	}
+	return strings.Join(lists.Filter(append(parts, mdWords(text[at:])), func(part string) bool { return part != "" }), " ")
+}
+
+// mdWords makes code of each word that is more than a word.
+func mdWords(text string) string {
+	words := strings.Fields(text)
 	for i, word := range words {
 		core := strings.TrimRight(word, ".,;:)")
 		end := word[len(core):]

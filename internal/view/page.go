@@ -22,7 +22,7 @@ import (
 var pageFiles embed.FS
 
 // pageScripts share one scope, in this order.
-var pageScripts = []string{"model.js", "graph.js", "lists.js", "panel.js", "main.js"}
+var pageScripts = []string{"model.js", "graph.js", "lists.js", "panel.js", "address.js", "main.js"}
 
 // The diffs of a page share pageTextLimit bytes, and so do its logs.
 const (
@@ -38,6 +38,7 @@ type pageData struct {
 	Command  string      `json:"command"`
 	Verdict  string      `json:"verdict"`
 	Detail   string      `json:"detail"`
+	Cost     string      `json:"cost,omitempty"`
 	Like     string      `json:"like"`
 	Started  time.Time   `json:"started,omitzero"`
 	Took     int64       `json:"took"`
@@ -57,6 +58,7 @@ type pageStack struct {
 	Upstreams   []string     `json:"upstreams,omitempty"`
 	Status      string       `json:"status"`
 	Outcome     string       `json:"outcome,omitempty"`
+	Cost        string       `json:"cost,omitempty"`
 	Reason      string       `json:"reason,omitempty"`
 	Causes      []string     `json:"causes,omitempty"`
 	Error       string       `json:"error,omitempty"`
@@ -75,7 +77,7 @@ func summaryHTML(r *api.Result) ([]byte, error) {
 	data := pageData{
 		Command: oneLine(r.Command), Verdict: v.head, Detail: v.detail, Like: string(v.like), Started: r.Started, Took: r.Ended.Sub(r.Started).Milliseconds(),
 		Losses: lossesOf(r), Remarks: append(failuresOf(r), warningsOf(r)...), Critical: names(criticalPath(r.Stacks)),
-		Meanings: classMeanings, DriftReport: r.DriftReport,
+		Cost: costLine(r), Meanings: classMeanings, DriftReport: r.DriftReport,
 	}
 	for i := range data.Remarks {
 		data.Remarks[i].Text = cleanText(data.Remarks[i].Text)
@@ -87,6 +89,9 @@ func summaryHTML(r *api.Result) ([]byte, error) {
 	diffLimit, logLimit := fairShare(sizes, pageTextLimit), min(pageTextLimit/max(len(r.Stacks), 1), pageLogLimit)
 	for _, s := range r.Stacks {
 		stack := newPageStack(s, r.Started)
+		if data.Cost != "" {
+			stack.Cost = costOf(s)
+		}
 		lines := diffLines(excerpt(strings.NewReader(s.Diff), int64(len(s.Diff)), int64(diffLimit)))
 		stack.Diff, stack.Marks, stack.Log = strings.Join(lines, "\n"), diffMarks(lines), readLog(s.LogFile, int64(logLimit))
 		data.Stacks = append(data.Stacks, stack)

@@ -26,6 +26,8 @@ func TestPageInBrowser(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *browser){
 		"mouse": pageByMouse, "keyboard": pageByKeyboard, "filters": pageFilters, "timeline": pageTimeline, "schemes": pageSchemes, "findings": pageFindings,
 		"graph": pageOfGraph, "large": pageOf500, "hostile": pageWithHostileNames, "policy": pagePolicy, "odd": pageOfOddResults,
+		"small screens": pageOnSmallScreens, "overview": pageOverviewFollowsFilters, "chain": pageChain, "unchecked": pageOfDriftWithAFailure,
+		"address": pageAddress, "scroll": pageKeepsItsPlace, "blocked": pageOfAFailedApply, "lanes": pageLanes, "contrast": pageContrast,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, b) })
 	}
@@ -73,7 +75,6 @@ func pageByKeyboard(t *testing.T, b *browser) {
 	wantText(t, b.eval(focused), "prod/app")
 	b.press("ArrowUp", "Enter")
 	wantText(t, b.each("#panel h2", "innerText"), "prod/db")
-	b.press("Tab")
 	wantText(t, b.eval("document.activeElement.closest('aside')?.id"), "panel")
 	b.press("Escape")
 	wantText(t, b.each("#panel h2", "innerText")+b.eval(focused), "prod/db")
@@ -152,7 +153,7 @@ func pageOf500(t *testing.T, b *browser) {
 	wantText(t, b.each("#panel h2", "innerText")+" "+count(".box:not(.faded)")+" "+count("#arrows path"), path+" 7 8")
 	b.click(".narrow", 0)
 	wantText(t, count(boxes)+" "+count(".dense"), "7 0")
-	b.click("#widen", 0)
+	b.click("#clear", 0)
 	b.choose("action", "delete")
 	deleting := lists.Filter(r.Stacks, func(s api.StackResult) bool { return countActions(s)[api.Delete] > 0 })
 	wantText(t, count(boxes), fmt.Sprint(len(deleting)))

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -104,11 +105,11 @@ func (p *Progress) Event(e api.Event) {
 		}
 	case api.Debug:
 		if s.Debug {
-			p.say(e.Stack, s.paint(faint, e.Text))
+			p.tell(debugLevel, e.Stack, "", s.paint(faint, e.Text))
 		}
 	case api.Warning:
-		if !s.Silent {
-			p.say(e.Stack, s.paint(yellow, "Warning: ")+e.Text)
+		if !s.Silent && (!s.abridges() || p.phase != "plan" || e.Stack == "") { // the summary has each of those once
+			p.tell(warnLevel, e.Stack, s.paint(yellow, "Warning: "), e.Text)
 		}
 	}
 	if p.drawn == "" {
@@ -212,6 +213,9 @@ func (p *Progress) endStack(r *api.StackResult) {
 
 // planOutput is what is worth showing of a stack's plan.
 func (p *Progress) planOutput(r *api.StackResult) (pieces []outputLine) {
+	if p.screen.abridges() {
+		return nil
+	}
 	text := planText(r.Diff)
 	if r.Status == api.Unchanged {
 		text = engineWarnings(text)
@@ -280,8 +284,18 @@ func (p *Progress) printLines(name string, lines []outputLine) {
 	}
 }
 
-func (p *Progress) say(name, text string) {
-	p.printLines(name, []outputLine{{text: text, stderr: true}})
+func (p *Progress) say(name, text string) { p.tell(infoLevel, name, "", text) }
+
+// tell prints a message of terrace's own.
+func (p *Progress) tell(l level, name, label, text string) {
+	if p.screen.LogFormat == "" {
+		p.printLines(name, []outputLine{{text: label + text, stderr: true}})
+		return
+	}
+	if p.single && name == "." {
+		name = ""
+	}
+	p.put(p.screen.Stderr, p.screen.logLines(time.Now(), l, name, cmp.Or(text, "output:")))
 }
 
 // named makes text fit to print, with the stack's name before each line.

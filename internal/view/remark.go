@@ -97,6 +97,17 @@ func warningsOf(r *api.Result) []remark {
 	return found.list
 }
 
+// caveatsOf returns the reasons of the stacks that have nothing to do, which only a table of all stacks shows.
+func caveatsOf(r *api.Result) []remark {
+	var found remarks
+	for _, stack := range r.Stacks {
+		if atRest(stack) && stack.Reason != "" {
+			found.add(map[api.Status]string{api.Unchanged: "No change", api.Skipped: "Skipped"}[stack.Status], stack.Reason, stack.Path)
+		}
+	}
+	return found.list
+}
+
 // Causes joins the errors of stacks, each cause once. It is nil if there are none.
 func Causes(failed []api.StackResult) error {
 	var errs []error

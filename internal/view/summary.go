@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"strconv"
@@ -18,23 +19,41 @@ func (s *Screen) Summary(to io.Writer, r *api.Result) {
 	columns, _ := s.size()
 	if len(r.Stacks) == 0 {
 		if len(r.Orphans) > 0 {
-			s.write(to, s.verdictLine(r, columns)+"\n")
+			s.report(to, s.verdictLine(r, columns))
 		} else if r.Error == "" {
 			s.Notice("No stack is selected.")
 		}
 		return
 	}
 	var parts []string
+	warnings := warningsOf(r)
+	if s.abridges() {
+		if groups := groupDigest(digestOf(r)); len(groups) > 0 {
+			parts = append(parts, s.digest(groups, columns))
+		}
+		warnings = append(warnings, engineRemarks(r)...)
+	}
 	for _, list := range lossesOf(r) {
 		parts = append(parts, s.lossTable(list, columns))
 	}
 	parts = append(parts, s.stackTable(r.Stacks, columns))
 	if !s.Silent {
-		for _, warning := range warningsOf(r) {
+		for _, warning := range warnings {
 			parts = append(parts, s.remarkTitle(yellow, warning, columns)+indent(wrapLines(warning.Text, columns-2), "  ")+"\n")
 		}
 	}
-	s.write(to, "\n"+strings.Join(parts, "\n")+"\n"+s.verdictLine(r, columns)+"\n")
+	if line := costLine(r); line != "" {
+		parts = append(parts, line+"\n")
+	}
+	s.report(to, "\n"+strings.Join(parts, "\n")+"\n"+s.verdictLine(r, columns))
+}
+
+func (s *Screen) report(to io.Writer, text string) {
+	if s.LogFormat != "" && to == s.Stderr {
+		s.tell(infoLevel, "", text)
+	} else {
+		s.write(to, text+"\n")
+	}
 }
 
 func (s *Screen) verdictLine(r *api.Result, columns int) string {
@@ -73,6 +92,13 @@ func (s *Screen) stackTable(stacks []api.StackResult, columns int) string {
 	rows := [][]string{{"STACK", "RESULT", "ADD", "CHANGE", "DELETE", "TIME"}}
 	for _, stack := range stacks {
 		rows = append(rows, s.stackRow(stack))
+	}
+	if hasCosts(stacks) {
+		rows[0] = append(rows[0], "COST/MONTH")
+		for i, stack := range stacks {
+			rows[i+1][5] = cmp.Or(rows[i+1][5], "-")
+			rows[i+1] = append(rows[i+1], costOf(stack))
+		}
 	}
 	lines, used := strings.Split(strings.TrimSuffix(table(rows), "\n"), "\n"), 0
 	for _, line := range lines {
@@ -154,6 +180,13 @@ func (s *Screen) remarkTitle(how style, m remark, columns int) string {
 	return out.String()
 }
 
+// Cost prints the estimate for a single stack, which gets no table.
+func (s *Screen) Cost(r *api.Result) {
+	if line := costLine(r); line != "" {
+		s.Notice(line)
+	}
+}
+
 // Failures prints the cause of each failure and stop, once.
 func (s *Screen) Failures(r *api.Result, single bool) {
 	columns, _ := s.size()
@@ -161,7 +194,7 @@ func (s *Screen) Failures(r *api.Result, single bool) {
 		if single || len(failure.Stacks) == 0 {
 			s.problem(failure.Label, failure.Text)
 		} else {
-			s.write(s.Stderr, "\n"+s.remarkTitle(red, failure, columns)+indent(failure.Text, "  ")+"\n")
+			s.tell(errorLevel, "\n", s.remarkTitle(red, failure, columns)+indent(failure.Text, "  "))
 		}
 	}
 }

@@ -22,8 +22,12 @@ type Screen struct {
 	Quiet, Silent bool
 	// Debug adds the reasons for which a slower way was taken.
 	Debug bool
+	// FullDiff prints the engine's text of each plan at a terminal too, in place of a digest.
+	FullDiff bool
 	// Bare prints the engine's lines without the stack's name.
 	Bare bool
+	// LogFormat, if set, is one of LogFormats, for all that terrace itself says on stderr.
+	LogFormat string
 	// Env is the environment, which tells the CI system.
 	Env map[string]string
 
@@ -90,19 +94,19 @@ func (s *Screen) Stop(err error) {
 }
 
 func (s *Screen) problem(label, text string) {
-	s.write(s.Stderr, s.paint(red, label+":")+" "+strings.TrimPrefix(text, "Error: ")+"\n")
+	s.tell(errorLevel, s.paint(red, label+":")+" ", strings.TrimPrefix(text, "Error: "))
 }
 
 // Notice prints a remark of terrace's own.
 func (s *Screen) Notice(text string) {
 	if !s.Quiet {
-		s.write(s.Stderr, text+"\n")
+		s.tell(infoLevel, "", text)
 	}
 }
 
 // Warning prints a warning of terrace's own.
 func (s *Screen) Warning(text string) {
 	if !s.Silent {
-		s.write(s.Stderr, s.paint(yellow, "Warning:")+" "+text+"\n")
+		s.tell(warnLevel, s.paint(yellow, "Warning:")+" ", text)
 	}
 }

@@ -2,6 +2,7 @@ package workdir
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -133,4 +134,14 @@ func (s *Spec) BackendDigest(env process.Env) string {
 		return ""
 	}
 	return digest(data)
+}
+
+// BackendSettings returns the JSON of the settings that init has recorded, which a saved plan keeps too.
+func (s *Spec) BackendSettings(env process.Env) string {
+	var record struct {
+		Backend struct{ Config json.RawMessage }
+	}
+	data, _ := os.ReadFile(filepath.Join(s.DataDir(env), "terraform.tfstate"))
+	_ = json.Unmarshal(data, &record) // with no record there are none
+	return string(record.Backend.Config)
 }

@@ -1,4 +1,4 @@
-# terrace pipeline: format_version=2 system=azure shards=1 tree="."
+# terrace pipeline: format_version=3 system=azure shards=1 tree="."
 # Do not edit. Change the ci block of terrace.hcl, and run: terrace ci azure --write
 # Order: shared, then prod (protected)
 
@@ -39,13 +39,13 @@ stages:
           clean: all
         steps:
           - checkout: self
-            fetchDepth: "1"
+            fetchDepth: "0"
             persistCredentials: "false"
           - bash: |
               set -e
               command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
               cd "$BUILD_SOURCESDIRECTORY"
-              terrace check
+              terrace check --download
               terrace ci azure --check
             name: terrace
             displayName: check
@@ -67,7 +67,7 @@ stages:
           - group: terrace-plan-shared
         steps:
           - checkout: self
-            fetchDepth: "2"
+            fetchDepth: "0"
             persistCredentials: "false"
           - bash: |
               set -e
@@ -80,6 +80,15 @@ stages:
             displayName: plan changes to shared
             target:
               commands: restricted
+            env:
+              TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
+          - bash: |
+              set -e
+              command -v terrace >/dev/null || exit 0
+              cd "$BUILD_SOURCESDIRECTORY"
+              terrace ci keep "$BUILD_SOURCESDIRECTORY/.terrace/ci/pr-shared"
+            displayName: Keep the logs and any unsaved state
+            condition: always()
             env:
               TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
           - bash: |
@@ -105,7 +114,7 @@ stages:
           - group: terrace-plan-prod
         steps:
           - checkout: self
-            fetchDepth: "2"
+            fetchDepth: "0"
             persistCredentials: "false"
           - task: DownloadBuildArtifacts@1
             inputs:
@@ -125,6 +134,15 @@ stages:
             displayName: plan changes to prod
             target:
               commands: restricted
+            env:
+              TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
+          - bash: |
+              set -e
+              command -v terrace >/dev/null || exit 0
+              cd "$BUILD_SOURCESDIRECTORY"
+              terrace ci keep "$BUILD_SOURCESDIRECTORY/.terrace/ci/pr-prod"
+            displayName: Keep the logs and any unsaved state
+            condition: always()
             env:
               TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
           - bash: |
@@ -174,15 +192,20 @@ stages:
               for job in pr-shared pr-prod; do
                 if [ -f "$out/$job/summary.json" ]; then set -- "$@" "$out/$job/summary.json"; else missing="$missing $job"; fi
               done
+              uncommented=
+              terrace ci comment --missing "$missing" "$@" || uncommented=1
               [ "$#" -gt 0 ] || { echo "No plan left a result. See the jobs before this one." >&2; exit 1; }
               terrace summary "$@"
               terrace summary "$@" --summary-file "$out/plan.md" --summary-file "$out/summary/summary.json" --summary-file "$out/summary/summary.html"
               { [ -z "$missing" ] || printf '**This plan is incomplete.** No result from:%s\n\n' "$missing"; cat "$out/plan.md"; } >"$out/summary/summary.md"
               [ -z "$missing" ] || { echo "This plan is incomplete. No result from:$missing" >&2; exit 1; }
+              [ -z "$uncommented" ] || { echo "The comment is not up to date. See the error above." >&2; exit 1; }
             name: terrace
             displayName: summary
             target:
               commands: restricted
+            env:
+              SYSTEM_ACCESSTOKEN: $(System.AccessToken)
           - bash: |
               out="$BUILD_SOURCESDIRECTORY/.terrace/ci/summary"
               mkdir -p "$out"
@@ -215,7 +238,7 @@ stages:
           - group: terrace-plan-shared
         steps:
           - checkout: self
-            fetchDepth: "1"
+            fetchDepth: "0"
             persistCredentials: "true"
           - bash: |
               set -e
@@ -237,6 +260,15 @@ stages:
             displayName: plan shared
             target:
               commands: restricted
+            env:
+              TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
+          - bash: |
+              set -e
+              command -v terrace >/dev/null || exit 0
+              cd "$BUILD_SOURCESDIRECTORY"
+              terrace ci keep "$BUILD_SOURCESDIRECTORY/.terrace/ci/plan-shared"
+            displayName: Keep the logs and any unsaved state
+            condition: always()
             env:
               TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
           - bash: |
@@ -270,7 +302,7 @@ stages:
             deploy:
               steps:
                 - checkout: self
-                  fetchDepth: "1"
+                  fetchDepth: "0"
                   persistCredentials: "true"
                 - download: none
                 - bash: |
@@ -315,6 +347,15 @@ stages:
                   name: terrace_deletions
                   displayName: Look for deletions
                 - bash: |
+                    set -e
+                    command -v terrace >/dev/null || exit 0
+                    cd "$BUILD_SOURCESDIRECTORY"
+                    terrace ci keep "$BUILD_SOURCESDIRECTORY/.terrace/ci/apply-shared"
+                  displayName: Keep the logs and any unsaved state
+                  condition: always()
+                  env:
+                    TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
+                - bash: |
                     out="$BUILD_SOURCESDIRECTORY/.terrace/ci/apply-shared"
                     mkdir -p "$out"
                     if [ -f "$out/summary.md" ]; then
@@ -346,7 +387,7 @@ stages:
           - group: terrace-plan-prod
         steps:
           - checkout: self
-            fetchDepth: "1"
+            fetchDepth: "0"
             persistCredentials: "true"
           - bash: |
               set -e
@@ -374,6 +415,15 @@ stages:
             displayName: plan prod
             target:
               commands: restricted
+            env:
+              TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
+          - bash: |
+              set -e
+              command -v terrace >/dev/null || exit 0
+              cd "$BUILD_SOURCESDIRECTORY"
+              terrace ci keep "$BUILD_SOURCESDIRECTORY/.terrace/ci/plan-prod"
+            displayName: Keep the logs and any unsaved state
+            condition: always()
             env:
               TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
           - bash: |
@@ -420,7 +470,7 @@ stages:
             deploy:
               steps:
                 - checkout: self
-                  fetchDepth: "1"
+                  fetchDepth: "0"
                   persistCredentials: "true"
                 - download: none
                 - bash: |
@@ -458,6 +508,15 @@ stages:
                     TERRACE_ALLOW_DESTROY_IN: ${{ parameters.allow_destroy }}
                     TERRACE_ALLOW_UNREVIEWED_IN: ${{ parameters.allow_unreviewed }}
                 - bash: |
+                    set -e
+                    command -v terrace >/dev/null || exit 0
+                    cd "$BUILD_SOURCESDIRECTORY"
+                    terrace ci keep "$BUILD_SOURCESDIRECTORY/.terrace/ci/apply-prod"
+                  displayName: Keep the logs and any unsaved state
+                  condition: always()
+                  env:
+                    TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
+                - bash: |
                     out="$BUILD_SOURCESDIRECTORY/.terrace/ci/apply-prod"
                     mkdir -p "$out"
                     if [ -f "$out/summary.md" ]; then
@@ -493,7 +552,7 @@ stages:
             deploy:
               steps:
                 - checkout: self
-                  fetchDepth: "1"
+                  fetchDepth: "0"
                   persistCredentials: "true"
                 - download: none
                 - bash: |
@@ -529,6 +588,15 @@ stages:
                     TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
                     TERRACE_ALLOW_DESTROY_IN: ${{ parameters.allow_destroy }}
                     TERRACE_ALLOW_UNREVIEWED_IN: ${{ parameters.allow_unreviewed }}
+                - bash: |
+                    set -e
+                    command -v terrace >/dev/null || exit 0
+                    cd "$BUILD_SOURCESDIRECTORY"
+                    terrace ci keep "$BUILD_SOURCESDIRECTORY/.terrace/ci/finish-shared"
+                  displayName: Keep the logs and any unsaved state
+                  condition: always()
+                  env:
+                    TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
                 - bash: |
                     out="$BUILD_SOURCESDIRECTORY/.terrace/ci/finish-shared"
                     mkdir -p "$out"
@@ -572,6 +640,13 @@ stages:
             target:
               commands: restricted
           - bash: |
+              set -e
+              command -v terrace >/dev/null || exit 0
+              cd "$BUILD_SOURCESDIRECTORY"
+              terrace ci keep "$BUILD_SOURCESDIRECTORY/.terrace/ci/drift-shared"
+            displayName: Keep the logs and any unsaved state
+            condition: always()
+          - bash: |
               out="$BUILD_SOURCESDIRECTORY/.terrace/ci/drift-shared"
               mkdir -p "$out"
               if [ -f "$out/summary.md" ]; then
@@ -609,6 +684,13 @@ stages:
             displayName: drift prod
             target:
               commands: restricted
+          - bash: |
+              set -e
+              command -v terrace >/dev/null || exit 0
+              cd "$BUILD_SOURCESDIRECTORY"
+              terrace ci keep "$BUILD_SOURCESDIRECTORY/.terrace/ci/drift-prod"
+            displayName: Keep the logs and any unsaved state
+            condition: always()
           - bash: |
               out="$BUILD_SOURCESDIRECTORY/.terrace/ci/drift-prod"
               mkdir -p "$out"

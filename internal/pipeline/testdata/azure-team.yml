@@ -1,4 +1,4 @@
-# terrace pipeline: format_version=1 system=azure shards=2 tree="infra"
+# terrace pipeline: format_version=3 system=azure shards=2 tree="infra"
 # Do not edit. Change the ci block of terrace.hcl, and run: terrace ci azure --write
 # Order: prod-eu-it-s-home-77872ece (protected)
 
@@ -37,7 +37,7 @@ stages:
           clean: all
         steps:
           - checkout: self
-            fetchDepth: "1"
+            fetchDepth: "0"
             persistCredentials: "false"
           - bash: |
               set -e
@@ -52,7 +52,7 @@ stages:
               set -e
               command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
               cd "$BUILD_SOURCESDIRECTORY"/infra
-              terrace check
+              terrace check --download
               terrace ci azure --check
             name: terrace
             displayName: check
@@ -74,7 +74,7 @@ stages:
           - group: terrace-plan-prod-eu-it-s-home-77872ece
         steps:
           - checkout: self
-            fetchDepth: "2"
+            fetchDepth: "0"
             persistCredentials: "false"
           - bash: |
               set -e
@@ -99,6 +99,15 @@ stages:
             env:
               TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
           - bash: |
+              set -e
+              command -v terrace >/dev/null || exit 0
+              cd "$BUILD_SOURCESDIRECTORY"/infra
+              terrace ci keep "$BUILD_SOURCESDIRECTORY/.terrace/ci/pr1-prod-eu-it-s-home-77872ece"
+            displayName: Keep the logs and any unsaved state
+            condition: always()
+            env:
+              TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
+          - bash: |
               out="$BUILD_SOURCESDIRECTORY/.terrace/ci/pr1-prod-eu-it-s-home-77872ece"
               mkdir -p "$out"
             displayName: Gather the results
@@ -120,7 +129,7 @@ stages:
           - group: terrace-plan-prod-eu-it-s-home-77872ece
         steps:
           - checkout: self
-            fetchDepth: "2"
+            fetchDepth: "0"
             persistCredentials: "false"
           - bash: |
               set -e
@@ -142,6 +151,15 @@ stages:
             displayName: plan changes to prod-eu-it-s-home-77872ece 2/2
             target:
               commands: restricted
+            env:
+              TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
+          - bash: |
+              set -e
+              command -v terrace >/dev/null || exit 0
+              cd "$BUILD_SOURCESDIRECTORY"/infra
+              terrace ci keep "$BUILD_SOURCESDIRECTORY/.terrace/ci/pr2-prod-eu-it-s-home-77872ece"
+            displayName: Keep the logs and any unsaved state
+            condition: always()
             env:
               TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
           - bash: |
@@ -200,15 +218,20 @@ stages:
               for job in pr1-prod-eu-it-s-home-77872ece pr2-prod-eu-it-s-home-77872ece; do
                 if [ -f "$out/$job/summary.json" ]; then set -- "$@" "$out/$job/summary.json"; else missing="$missing $job"; fi
               done
+              uncommented=
+              terrace ci comment --missing "$missing" "$@" || uncommented=1
               [ "$#" -gt 0 ] || { echo "No plan left a result. See the jobs before this one." >&2; exit 1; }
               terrace summary "$@"
               terrace summary "$@" --summary-file "$out/plan.md" --summary-file "$out/summary/summary.json" --summary-file "$out/summary/summary.html"
               { [ -z "$missing" ] || printf '**This plan is incomplete.** No result from:%s\n\n' "$missing"; cat "$out/plan.md"; } >"$out/summary/summary.md"
               [ -z "$missing" ] || { echo "This plan is incomplete. No result from:$missing" >&2; exit 1; }
+              [ -z "$uncommented" ] || { echo "The comment is not up to date. See the error above." >&2; exit 1; }
             name: terrace
             displayName: summary
             target:
               commands: restricted
+            env:
+              SYSTEM_ACCESSTOKEN: $(System.AccessToken)
           - bash: |
               out="$BUILD_SOURCESDIRECTORY/.terrace/ci/summary"
               mkdir -p "$out"
@@ -241,7 +264,7 @@ stages:
           - group: terrace-plan-prod-eu-it-s-home-77872ece
         steps:
           - checkout: self
-            fetchDepth: "1"
+            fetchDepth: "0"
             persistCredentials: "true"
           - bash: |
               set -e
@@ -281,6 +304,15 @@ stages:
             env:
               TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
           - bash: |
+              set -e
+              command -v terrace >/dev/null || exit 0
+              cd "$BUILD_SOURCESDIRECTORY"/infra
+              terrace ci keep "$BUILD_SOURCESDIRECTORY/.terrace/ci/plan1-prod-eu-it-s-home-77872ece"
+            displayName: Keep the logs and any unsaved state
+            condition: always()
+            env:
+              TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
+          - bash: |
               out="$BUILD_SOURCESDIRECTORY/.terrace/ci/plan1-prod-eu-it-s-home-77872ece"
               mkdir -p "$out"
               if [ -f "$out/summary.md" ]; then
@@ -306,7 +338,7 @@ stages:
           - group: terrace-plan-prod-eu-it-s-home-77872ece
         steps:
           - checkout: self
-            fetchDepth: "1"
+            fetchDepth: "0"
             persistCredentials: "true"
           - bash: |
               set -e
@@ -343,6 +375,15 @@ stages:
             displayName: plan prod-eu-it-s-home-77872ece 2/2
             target:
               commands: restricted
+            env:
+              TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
+          - bash: |
+              set -e
+              command -v terrace >/dev/null || exit 0
+              cd "$BUILD_SOURCESDIRECTORY"/infra
+              terrace ci keep "$BUILD_SOURCESDIRECTORY/.terrace/ci/plan2-prod-eu-it-s-home-77872ece"
+            displayName: Keep the logs and any unsaved state
+            condition: always()
             env:
               TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
           - bash: |
@@ -390,7 +431,7 @@ stages:
             deploy:
               steps:
                 - checkout: self
-                  fetchDepth: "1"
+                  fetchDepth: "0"
                   persistCredentials: "true"
                 - download: none
                 - bash: |
@@ -447,6 +488,15 @@ stages:
                     TERRACE_ALLOW_DESTROY_IN: ${{ parameters.allow_destroy }}
                     TERRACE_ALLOW_UNREVIEWED_IN: ${{ parameters.allow_unreviewed }}
                     TOKEN: $(TOKEN)
+                - bash: |
+                    set -e
+                    command -v terrace >/dev/null || exit 0
+                    cd "$BUILD_SOURCESDIRECTORY"/infra
+                    terrace ci keep "$BUILD_SOURCESDIRECTORY/.terrace/ci/apply-prod-eu-it-s-home-77872ece"
+                  displayName: Keep the logs and any unsaved state
+                  condition: always()
+                  env:
+                    TERRACE_PLAN_KEY: $(TERRACE_PLAN_KEY)
                 - bash: |
                     out="$BUILD_SOURCESDIRECTORY/.terrace/ci/apply-prod-eu-it-s-home-77872ece"
                     mkdir -p "$out"

@@ -1,4 +1,4 @@
-# terrace pipeline: format_version=2 system=github shards=1 tree="."
+# terrace pipeline: format_version=3 system=github shards=1 tree="."
 # Do not edit. Change the ci block of terrace.hcl, and run: terrace ci github --write
 # Order: shared, then prod (protected)
 
@@ -39,6 +39,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
+          fetch-depth: 0
           persist-credentials: ${{ github.ref == 'refs/heads/main' && github.event_name != 'schedule' }}
       - name: Stop if the branch has moved on
         if: ${{ github.ref == 'refs/heads/main' && github.event_name != 'schedule' }}
@@ -56,7 +57,7 @@ jobs:
           set -e
           command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
           cd "$GITHUB_WORKSPACE"
-          terrace check
+          terrace check --download
           terrace ci github --check
   pr-shared:
     name: plan changes to shared
@@ -69,7 +70,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
-          fetch-depth: 2
+          fetch-depth: 0
           persist-credentials: false
       - name: plan changes to shared
         id: terrace
@@ -82,6 +83,15 @@ jobs:
           out="$GITHUB_WORKSPACE/.terrace/ci"
           cd "$GITHUB_WORKSPACE"
           terrace run-all plan --env=shared --changed HEAD^1 --hold-deletions -lock=false --out-dir "$out/pr-shared/bundle" --summary-file "$out/pr-shared/summary.json"
+      - name: Keep the logs and any unsaved state
+        if: ${{ always() }}
+        env:
+          TERRACE_PLAN_KEY: ${{ secrets.TERRACE_PLAN_KEY }}
+        run: |
+          set -e
+          command -v terrace >/dev/null || exit 0
+          cd "$GITHUB_WORKSPACE"
+          terrace ci keep "$GITHUB_WORKSPACE/.terrace/ci/pr-shared"
       - uses: actions/upload-artifact@v7
         if: ${{ always() }}
         with:
@@ -101,7 +111,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
-          fetch-depth: 2
+          fetch-depth: 0
           persist-credentials: false
       - uses: actions/download-artifact@v8
         with:
@@ -119,6 +129,15 @@ jobs:
           cd "$GITHUB_WORKSPACE"
           terrace ci merge --out-dir "$out/pr-prod/bundle" "$out/pr-shared/bundle"
           terrace run-all plan --env=prod --changed HEAD^1 -lock=false --out-dir "$out/pr-prod/bundle" --summary-file "$out/pr-prod/summary.json"
+      - name: Keep the logs and any unsaved state
+        if: ${{ always() }}
+        env:
+          TERRACE_PLAN_KEY: ${{ secrets.TERRACE_PLAN_KEY }}
+        run: |
+          set -e
+          command -v terrace >/dev/null || exit 0
+          cd "$GITHUB_WORKSPACE"
+          terrace ci keep "$GITHUB_WORKSPACE/.terrace/ci/pr-prod"
       - uses: actions/upload-artifact@v7
         if: ${{ always() }}
         with:
@@ -134,6 +153,7 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: read
+      pull-requests: write
     steps:
       - uses: actions/checkout@v6
         with:
@@ -150,6 +170,8 @@ jobs:
           path: .terrace/ci/pr-prod
       - name: summary
         id: terrace
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
         run: |
           set -e
           command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
@@ -160,11 +182,14 @@ jobs:
           for job in pr-shared pr-prod; do
             if [ -f "$out/$job/summary.json" ]; then set -- "$@" "$out/$job/summary.json"; else missing="$missing $job"; fi
           done
+          uncommented=
+          terrace ci comment --missing "$missing" "$@" || uncommented=1
           [ "$#" -gt 0 ] || { echo "No plan left a result. See the jobs before this one." >&2; exit 1; }
           terrace summary "$@"
           terrace summary "$@" --summary-file "$out/plan.md" --summary-file "$out/summary/summary.json" --summary-file "$out/summary/summary.html"
           { [ -z "$missing" ] || printf '**This plan is incomplete.** No result from:%s\n\n' "$missing"; cat "$out/plan.md"; } >"$out/summary/summary.md"
           [ -z "$missing" ] || { echo "This plan is incomplete. No result from:$missing" >&2; exit 1; }
+          [ -z "$uncommented" ] || { echo "The comment is not up to date. See the error above." >&2; exit 1; }
       - name: Show the summary
         if: ${{ always() }}
         run: if [ -f .terrace/ci/summary/summary.md ]; then cat .terrace/ci/summary/summary.md >>"$GITHUB_STEP_SUMMARY"; fi
@@ -187,6 +212,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
+          fetch-depth: 0
           persist-credentials: false
       - name: plan shared
         id: terrace
@@ -199,6 +225,15 @@ jobs:
           out="$GITHUB_WORKSPACE/.terrace/ci"
           cd "$GITHUB_WORKSPACE"
           terrace run-all plan --env=shared --hold-deletions -lock=false --out-dir "$out/plan-shared/bundle" --summary-file "$out/plan-shared/summary.json" --summary-file "$out/plan-shared/summary.md" --summary-file "$out/plan-shared/summary.html"
+      - name: Keep the logs and any unsaved state
+        if: ${{ always() }}
+        env:
+          TERRACE_PLAN_KEY: ${{ secrets.TERRACE_PLAN_KEY }}
+        run: |
+          set -e
+          command -v terrace >/dev/null || exit 0
+          cd "$GITHUB_WORKSPACE"
+          terrace ci keep "$GITHUB_WORKSPACE/.terrace/ci/plan-shared"
       - name: Show the summary
         if: ${{ always() }}
         run: if [ -f .terrace/ci/plan-shared/summary.md ]; then cat .terrace/ci/plan-shared/summary.md >>"$GITHUB_STEP_SUMMARY"; fi
@@ -223,6 +258,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
+          fetch-depth: 0
           persist-credentials: ${{ github.run_attempt != '1' }}
       - name: Stop if the branch has moved on
         if: ${{ github.run_attempt != '1' }}
@@ -261,6 +297,15 @@ jobs:
           if grep -Eq '"holds_deletions": *true' "$GITHUB_WORKSPACE/.terrace/ci/apply-shared/summary.json"; then
             echo deletions=some >>"$GITHUB_OUTPUT"
           fi
+      - name: Keep the logs and any unsaved state
+        if: ${{ always() }}
+        env:
+          TERRACE_PLAN_KEY: ${{ secrets.TERRACE_PLAN_KEY }}
+        run: |
+          set -e
+          command -v terrace >/dev/null || exit 0
+          cd "$GITHUB_WORKSPACE"
+          terrace ci keep "$GITHUB_WORKSPACE/.terrace/ci/apply-shared"
       - name: Show the summary
         if: ${{ always() }}
         run: if [ -f .terrace/ci/apply-shared/summary.md ]; then cat .terrace/ci/apply-shared/summary.md >>"$GITHUB_STEP_SUMMARY"; fi
@@ -285,6 +330,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
+          fetch-depth: 0
           persist-credentials: false
       - name: plan prod
         id: terrace
@@ -303,6 +349,15 @@ jobs:
             2) test -f "$out/plan-prod/summary.json" ;;
             *) exit "$code" ;;
           esac
+      - name: Keep the logs and any unsaved state
+        if: ${{ always() }}
+        env:
+          TERRACE_PLAN_KEY: ${{ secrets.TERRACE_PLAN_KEY }}
+        run: |
+          set -e
+          command -v terrace >/dev/null || exit 0
+          cd "$GITHUB_WORKSPACE"
+          terrace ci keep "$GITHUB_WORKSPACE/.terrace/ci/plan-prod"
       - name: Show the summary
         if: ${{ always() }}
         run: if [ -f .terrace/ci/plan-prod/summary.md ]; then cat .terrace/ci/plan-prod/summary.md >>"$GITHUB_STEP_SUMMARY"; fi
@@ -326,6 +381,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
+          fetch-depth: 0
           persist-credentials: ${{ github.run_attempt != '1' }}
       - name: Stop if the branch has moved on
         if: ${{ github.run_attempt != '1' }}
@@ -367,6 +423,15 @@ jobs:
           case "${TERRACE_ALLOW_DESTROY_IN:-}" in "prod" | "(all)") set -- "$@" --allow-destroy ;; esac
           case "${TERRACE_ALLOW_UNREVIEWED_IN:-}" in "prod" | "(all)") set -- "$@" --allow-unreviewed ;; esac
           exec terrace run-all apply --env=prod --non-interactive -lock-timeout=5m --out-dir "$out/plan-prod/bundle" --summary-file "$out/apply-prod/summary.json" --summary-file "$out/apply-prod/summary.md" --summary-file "$out/apply-prod/summary.html" "$@"
+      - name: Keep the logs and any unsaved state
+        if: ${{ always() }}
+        env:
+          TERRACE_PLAN_KEY: ${{ secrets.TERRACE_PLAN_KEY }}
+        run: |
+          set -e
+          command -v terrace >/dev/null || exit 0
+          cd "$GITHUB_WORKSPACE"
+          terrace ci keep "$GITHUB_WORKSPACE/.terrace/ci/apply-prod"
       - name: Show the summary
         if: ${{ always() }}
         run: if [ -f .terrace/ci/apply-prod/summary.md ]; then cat .terrace/ci/apply-prod/summary.md >>"$GITHUB_STEP_SUMMARY"; fi
@@ -389,6 +454,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
+          fetch-depth: 0
           persist-credentials: ${{ github.run_attempt != '1' }}
       - name: Stop if the branch has moved on
         if: ${{ github.run_attempt != '1' }}
@@ -420,6 +486,15 @@ jobs:
           case "${TERRACE_ALLOW_DESTROY_IN:-}" in "shared" | "(all)") set -- "$@" --allow-destroy ;; esac
           case "${TERRACE_ALLOW_UNREVIEWED_IN:-}" in "shared" | "(all)") set -- "$@" --allow-unreviewed ;; esac
           exec terrace run-all apply --env=shared --finish-deletions --non-interactive -lock-timeout=5m --out-dir "$out/apply-shared/bundle" --summary-file "$out/finish-shared/summary.json" --summary-file "$out/finish-shared/summary.md" --summary-file "$out/finish-shared/summary.html" "$@"
+      - name: Keep the logs and any unsaved state
+        if: ${{ always() }}
+        env:
+          TERRACE_PLAN_KEY: ${{ secrets.TERRACE_PLAN_KEY }}
+        run: |
+          set -e
+          command -v terrace >/dev/null || exit 0
+          cd "$GITHUB_WORKSPACE"
+          terrace ci keep "$GITHUB_WORKSPACE/.terrace/ci/finish-shared"
       - name: Show the summary
         if: ${{ always() }}
         run: if [ -f .terrace/ci/finish-shared/summary.md ]; then cat .terrace/ci/finish-shared/summary.md >>"$GITHUB_STEP_SUMMARY"; fi
@@ -451,6 +526,13 @@ jobs:
           out="$GITHUB_WORKSPACE/.terrace/ci"
           cd "$GITHUB_WORKSPACE"
           terrace drift --env=shared --summary-file "$out/drift-shared/summary.json" --summary-file "$out/drift-shared/summary.md" --summary-file "$out/drift-shared/summary.html"
+      - name: Keep the logs and any unsaved state
+        if: ${{ always() }}
+        run: |
+          set -e
+          command -v terrace >/dev/null || exit 0
+          cd "$GITHUB_WORKSPACE"
+          terrace ci keep "$GITHUB_WORKSPACE/.terrace/ci/drift-shared"
       - name: Show the summary
         if: ${{ always() }}
         run: if [ -f .terrace/ci/drift-shared/summary.md ]; then cat .terrace/ci/drift-shared/summary.md >>"$GITHUB_STEP_SUMMARY"; fi
@@ -482,6 +564,13 @@ jobs:
           out="$GITHUB_WORKSPACE/.terrace/ci"
           cd "$GITHUB_WORKSPACE"
           terrace drift --env=prod --no-inventory --summary-file "$out/drift-prod/summary.json" --summary-file "$out/drift-prod/summary.md" --summary-file "$out/drift-prod/summary.html"
+      - name: Keep the logs and any unsaved state
+        if: ${{ always() }}
+        run: |
+          set -e
+          command -v terrace >/dev/null || exit 0
+          cd "$GITHUB_WORKSPACE"
+          terrace ci keep "$GITHUB_WORKSPACE/.terrace/ci/drift-prod"
       - name: Show the summary
         if: ${{ always() }}
         run: if [ -f .terrace/ci/drift-prod/summary.md ]; then cat .terrace/ci/drift-prod/summary.md >>"$GITHUB_STEP_SUMMARY"; fi

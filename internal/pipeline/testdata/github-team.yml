@@ -1,4 +1,4 @@
-# terrace pipeline: format_version=1 system=github shards=2 tree="infra"
+# terrace pipeline: format_version=3 system=github shards=2 tree="infra"
 # Do not edit. Change the ci block of terrace.hcl, and run: terrace ci github --write
 # Order: prod-eu-it-s-home-77872ece (protected)
 
@@ -44,6 +44,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0
           persist-credentials: ${{ github.ref == 'refs/heads/release/live' && github.event_name != 'schedule' }}
       - name: Stop if the branch has moved on
         if: ${{ github.ref == 'refs/heads/release/live' && github.event_name != 'schedule' }}
@@ -70,7 +71,7 @@ jobs:
           set -e
           command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
           cd "$GITHUB_WORKSPACE"/infra
-          terrace check
+          terrace check --download
           terrace ci github --check
   pr1-prod-eu-it-s-home-77872ece:
     name: plan changes to prod-eu-it-s-home-77872ece 1/2
@@ -88,7 +89,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 2
+          fetch-depth: 0
           persist-credentials: false
       - name: Install
         run: |
@@ -110,6 +111,15 @@ jobs:
           out="$GITHUB_WORKSPACE/.terrace/ci"
           cd "$GITHUB_WORKSPACE"/infra
           terrace run-all plan '--env="Prod (EU), it'\''s '\$'HOME"' --changed HEAD^1 --shard 1/2 -lock=false --out-dir "$out/pr1-prod-eu-it-s-home-77872ece/bundle" --summary-file "$out/pr1-prod-eu-it-s-home-77872ece/summary.json"
+      - name: Keep the logs and any unsaved state
+        if: ${{ always() }}
+        env:
+          TERRACE_PLAN_KEY: ${{ secrets.TERRACE_PLAN_KEY }}
+        run: |
+          set -e
+          command -v terrace >/dev/null || exit 0
+          cd "$GITHUB_WORKSPACE"/infra
+          terrace ci keep "$GITHUB_WORKSPACE/.terrace/ci/pr1-prod-eu-it-s-home-77872ece"
       - uses: actions/upload-artifact@v7
         if: ${{ always() }}
         with:
@@ -134,7 +144,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 2
+          fetch-depth: 0
           persist-credentials: false
       - name: Install
         run: |
@@ -156,6 +166,15 @@ jobs:
           out="$GITHUB_WORKSPACE/.terrace/ci"
           cd "$GITHUB_WORKSPACE"/infra
           terrace run-all plan '--env="Prod (EU), it'\''s '\$'HOME"' --changed HEAD^1 --shard 2/2 -lock=false --out-dir "$out/pr2-prod-eu-it-s-home-77872ece/bundle" --summary-file "$out/pr2-prod-eu-it-s-home-77872ece/summary.json"
+      - name: Keep the logs and any unsaved state
+        if: ${{ always() }}
+        env:
+          TERRACE_PLAN_KEY: ${{ secrets.TERRACE_PLAN_KEY }}
+        run: |
+          set -e
+          command -v terrace >/dev/null || exit 0
+          cd "$GITHUB_WORKSPACE"/infra
+          terrace ci keep "$GITHUB_WORKSPACE/.terrace/ci/pr2-prod-eu-it-s-home-77872ece"
       - uses: actions/upload-artifact@v7
         if: ${{ always() }}
         with:
@@ -173,6 +192,7 @@ jobs:
       - linux
     permissions:
       contents: read
+      pull-requests: write
     timeout-minutes: 90
     env:
       TG_PARALLELISM: "4"
@@ -201,6 +221,8 @@ jobs:
           cp /opt/tools/tofu "$TERRACE_BIN"
       - name: summary
         id: terrace
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
         run: |
           set -e
           command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
@@ -211,11 +233,14 @@ jobs:
           for job in pr1-prod-eu-it-s-home-77872ece pr2-prod-eu-it-s-home-77872ece; do
             if [ -f "$out/$job/summary.json" ]; then set -- "$@" "$out/$job/summary.json"; else missing="$missing $job"; fi
           done
+          uncommented=
+          terrace ci comment --missing "$missing" "$@" || uncommented=1
           [ "$#" -gt 0 ] || { echo "No plan left a result. See the jobs before this one." >&2; exit 1; }
           terrace summary "$@"
           terrace summary "$@" --summary-file "$out/plan.md" --summary-file "$out/summary/summary.json" --summary-file "$out/summary/summary.html"
           { [ -z "$missing" ] || printf '**This plan is incomplete.** No result from:%s\n\n' "$missing"; cat "$out/plan.md"; } >"$out/summary/summary.md"
           [ -z "$missing" ] || { echo "This plan is incomplete. No result from:$missing" >&2; exit 1; }
+          [ -z "$uncommented" ] || { echo "The comment is not up to date. See the error above." >&2; exit 1; }
       - name: Show the summary
         if: ${{ always() }}
         run: if [ -f .terrace/ci/summary/summary.md ]; then cat .terrace/ci/summary/summary.md >>"$GITHUB_STEP_SUMMARY"; fi
@@ -245,6 +270,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0
           persist-credentials: false
       - name: Install
         run: |
@@ -272,6 +298,15 @@ jobs:
             2) test -f "$out/plan1-prod-eu-it-s-home-77872ece/summary.json" ;;
             *) exit "$code" ;;
           esac
+      - name: Keep the logs and any unsaved state
+        if: ${{ always() }}
+        env:
+          TERRACE_PLAN_KEY: ${{ secrets.TERRACE_PLAN_KEY }}
+        run: |
+          set -e
+          command -v terrace >/dev/null || exit 0
+          cd "$GITHUB_WORKSPACE"/infra
+          terrace ci keep "$GITHUB_WORKSPACE/.terrace/ci/plan1-prod-eu-it-s-home-77872ece"
       - name: Show the summary
         if: ${{ always() }}
         run: if [ -f .terrace/ci/plan1-prod-eu-it-s-home-77872ece/summary.md ]; then cat .terrace/ci/plan1-prod-eu-it-s-home-77872ece/summary.md >>"$GITHUB_STEP_SUMMARY"; fi
@@ -301,6 +336,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0
           persist-credentials: false
       - name: Install
         run: |
@@ -328,6 +364,15 @@ jobs:
             2) test -f "$out/plan2-prod-eu-it-s-home-77872ece/summary.json" ;;
             *) exit "$code" ;;
           esac
+      - name: Keep the logs and any unsaved state
+        if: ${{ always() }}
+        env:
+          TERRACE_PLAN_KEY: ${{ secrets.TERRACE_PLAN_KEY }}
+        run: |
+          set -e
+          command -v terrace >/dev/null || exit 0
+          cd "$GITHUB_WORKSPACE"/infra
+          terrace ci keep "$GITHUB_WORKSPACE/.terrace/ci/plan2-prod-eu-it-s-home-77872ece"
       - name: Show the summary
         if: ${{ always() }}
         run: if [ -f .terrace/ci/plan2-prod-eu-it-s-home-77872ece/summary.md ]; then cat .terrace/ci/plan2-prod-eu-it-s-home-77872ece/summary.md >>"$GITHUB_STEP_SUMMARY"; fi
@@ -357,6 +402,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0
           persist-credentials: ${{ github.run_attempt != '1' }}
       - name: Stop if the branch has moved on
         if: ${{ github.run_attempt != '1' }}
@@ -416,6 +462,15 @@ jobs:
           case "${TERRACE_ALLOW_UNREVIEWED_IN:-}" in "prod-eu-it-s-home-77872ece" | "(all)") set -- "$@" --allow-unreviewed ;; esac
           terrace ci merge --out-dir "$out/apply-prod-eu-it-s-home-77872ece/bundle" "$out/plan1-prod-eu-it-s-home-77872ece/bundle" "$out/plan2-prod-eu-it-s-home-77872ece/bundle"
           exec terrace run-all apply '--env="Prod (EU), it'\''s '\$'HOME"' --non-interactive -lock-timeout=5m --out-dir "$out/apply-prod-eu-it-s-home-77872ece/bundle" --summary-file "$out/apply-prod-eu-it-s-home-77872ece/summary.json" --summary-file "$out/apply-prod-eu-it-s-home-77872ece/summary.md" --summary-file "$out/apply-prod-eu-it-s-home-77872ece/summary.html" "$@"
+      - name: Keep the logs and any unsaved state
+        if: ${{ always() }}
+        env:
+          TERRACE_PLAN_KEY: ${{ secrets.TERRACE_PLAN_KEY }}
+        run: |
+          set -e
+          command -v terrace >/dev/null || exit 0
+          cd "$GITHUB_WORKSPACE"/infra
+          terrace ci keep "$GITHUB_WORKSPACE/.terrace/ci/apply-prod-eu-it-s-home-77872ece"
       - name: Show the summary
         if: ${{ always() }}
         run: if [ -f .terrace/ci/apply-prod-eu-it-s-home-77872ece/summary.md ]; then cat .terrace/ci/apply-prod-eu-it-s-home-77872ece/summary.md >>"$GITHUB_STEP_SUMMARY"; fi

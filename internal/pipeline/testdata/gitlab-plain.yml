@@ -1,4 +1,4 @@
-# terrace pipeline: format_version=2 system=gitlab shards=1 tree="."
+# terrace pipeline: format_version=3 system=gitlab shards=1 tree="."
 # Do not edit. Change the ci block of terrace.hcl, and run: terrace ci gitlab --write
 # Order: shared, then prod (protected)
 
@@ -24,12 +24,14 @@ check:
     - if: $CI_COMMIT_BRANCH == "main" && $CI_PIPELINE_SOURCE != "schedule"
   needs: []
   interruptible: true
+  variables:
+    GIT_DEPTH: "0"
   script:
     - |
       set -e
       command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
       cd "$CI_PROJECT_DIR"
-      terrace check
+      terrace check --download
       terrace ci gitlab --check
 pr-shared:
   stage: plan
@@ -52,6 +54,15 @@ pr-shared:
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"
       terrace run-all plan --env=shared --changed "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --hold-deletions -lock=false --out-dir "$out/pr-shared/bundle" --summary-file "$out/pr-shared/summary.json"
+  after_script:
+    - |
+      (
+      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
+      set -e
+      command -v terrace >/dev/null || exit 0
+      cd "$CI_PROJECT_DIR"
+      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/pr-shared"
+      )
   artifacts:
     when: always
     expire_in: "7 days"
@@ -78,6 +89,15 @@ pr-prod:
       cd "$CI_PROJECT_DIR"
       terrace ci merge --out-dir "$out/pr-prod/bundle" "$out/pr-shared/bundle"
       terrace run-all plan --env=prod --changed "$CI_MERGE_REQUEST_DIFF_BASE_SHA" -lock=false --out-dir "$out/pr-prod/bundle" --summary-file "$out/pr-prod/summary.json"
+  after_script:
+    - |
+      (
+      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
+      set -e
+      command -v terrace >/dev/null || exit 0
+      cd "$CI_PROJECT_DIR"
+      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/pr-prod"
+      )
   artifacts:
     when: always
     expire_in: "7 days"
@@ -87,6 +107,9 @@ summary:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event" && $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_MERGE_REQUEST_PROJECT_ID
       when: always
+  environment:
+    name: comment
+    action: prepare
   interruptible: true
   script:
     - |
@@ -99,11 +122,14 @@ summary:
       for job in pr-shared pr-prod; do
         if [ -f "$out/$job/summary.json" ]; then set -- "$@" "$out/$job/summary.json"; else missing="$missing $job"; fi
       done
+      uncommented=
+      if [ -n "${GITLAB_TOKEN:-}" ]; then terrace ci comment --missing "$missing" "$@" || uncommented=1; else echo "To get this plan as a comment, set GITLAB_TOKEN."; fi
       [ "$#" -gt 0 ] || { echo "No plan left a result. See the jobs before this one." >&2; exit 1; }
       terrace summary "$@"
       terrace summary "$@" --summary-file "$out/plan.md" --summary-file "$out/summary/summary.json" --summary-file "$out/summary/summary.html"
       { [ -z "$missing" ] || printf '**This plan is incomplete.** No result from:%s\n\n' "$missing"; cat "$out/plan.md"; } >"$out/summary/summary.md"
       [ -z "$missing" ] || { echo "This plan is incomplete. No result from:$missing" >&2; exit 1; }
+      [ -z "$uncommented" ] || { echo "The comment is not up to date. See the error above." >&2; exit 1; }
   artifacts:
     when: always
     expire_in: "7 days"
@@ -121,6 +147,8 @@ plan-shared:
     action: prepare
   resource_group: terrace-shared
   interruptible: true
+  variables:
+    GIT_DEPTH: "0"
   script:
     - |
       set -e
@@ -129,6 +157,15 @@ plan-shared:
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"
       terrace run-all plan --env=shared --hold-deletions -lock=false --out-dir "$out/plan-shared/bundle" --summary-file "$out/plan-shared/summary.json" --summary-file "$out/plan-shared/summary.md" --summary-file "$out/plan-shared/summary.html"
+  after_script:
+    - |
+      (
+      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
+      set -e
+      command -v terrace >/dev/null || exit 0
+      cd "$CI_PROJECT_DIR"
+      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/plan-shared"
+      )
   artifacts:
     when: always
     expire_in: "7 days"
@@ -145,6 +182,8 @@ apply-shared:
   resource_group: terrace-shared
   interruptible: false
   timeout: "6h"
+  variables:
+    GIT_DEPTH: "0"
   script:
     - |
       set -e
@@ -165,6 +204,15 @@ apply-shared:
       case "${TERRACE_ALLOW_UNREVIEWED_IN:-}" in "shared" | "(all)") set -- "$@" --allow-unreviewed ;; esac
       terrace ci merge --out-dir "$out/apply-shared/bundle" "$out/plan-shared/bundle"
       terrace run-all apply --env=shared --hold-deletions --non-interactive -lock-timeout=5m --out-dir "$out/apply-shared/bundle" --summary-file "$out/apply-shared/summary.json" --summary-file "$out/apply-shared/summary.md" --summary-file "$out/apply-shared/summary.html" "$@"
+  after_script:
+    - |
+      (
+      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
+      set -e
+      command -v terrace >/dev/null || exit 0
+      cd "$CI_PROJECT_DIR"
+      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/apply-shared"
+      )
   artifacts:
     when: always
     expire_in: "7 days"
@@ -181,6 +229,8 @@ plan-prod:
     action: prepare
   resource_group: terrace-prod
   interruptible: true
+  variables:
+    GIT_DEPTH: "0"
   script:
     - |
       set -e
@@ -189,6 +239,15 @@ plan-prod:
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"
       terrace run-all plan --env=prod -lock=false --out-dir "$out/plan-prod/bundle" --summary-file "$out/plan-prod/summary.json" --summary-file "$out/plan-prod/summary.md" --summary-file "$out/plan-prod/summary.html"
+  after_script:
+    - |
+      (
+      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
+      set -e
+      command -v terrace >/dev/null || exit 0
+      cd "$CI_PROJECT_DIR"
+      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/plan-prod"
+      )
   artifacts:
     when: always
     expire_in: "7 days"
@@ -207,6 +266,8 @@ apply-prod:
   resource_group: terrace-prod
   interruptible: false
   timeout: "6h"
+  variables:
+    GIT_DEPTH: "0"
   script:
     - |
       set -e
@@ -226,6 +287,15 @@ apply-prod:
       case "${TERRACE_ALLOW_DESTROY_IN:-}" in "prod" | "(all)") set -- "$@" --allow-destroy ;; esac
       case "${TERRACE_ALLOW_UNREVIEWED_IN:-}" in "prod" | "(all)") set -- "$@" --allow-unreviewed ;; esac
       terrace run-all apply --env=prod --non-interactive -lock-timeout=5m --out-dir "$out/plan-prod/bundle" --summary-file "$out/apply-prod/summary.json" --summary-file "$out/apply-prod/summary.md" --summary-file "$out/apply-prod/summary.html" "$@"
+  after_script:
+    - |
+      (
+      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
+      set -e
+      command -v terrace >/dev/null || exit 0
+      cd "$CI_PROJECT_DIR"
+      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/apply-prod"
+      )
   artifacts:
     when: always
     expire_in: "7 days"
@@ -244,6 +314,8 @@ finish-shared:
   resource_group: terrace-shared
   interruptible: false
   timeout: "6h"
+  variables:
+    GIT_DEPTH: "0"
   script:
     - |
       if ! grep -Eq '"holds_deletions": *true' "$CI_PROJECT_DIR/.terrace/ci/apply-shared/summary.json"; then
@@ -269,6 +341,15 @@ finish-shared:
       case "${TERRACE_ALLOW_DESTROY_IN:-}" in "shared" | "(all)") set -- "$@" --allow-destroy ;; esac
       case "${TERRACE_ALLOW_UNREVIEWED_IN:-}" in "shared" | "(all)") set -- "$@" --allow-unreviewed ;; esac
       terrace run-all apply --env=shared --finish-deletions --non-interactive -lock-timeout=5m --out-dir "$out/apply-shared/bundle" --summary-file "$out/finish-shared/summary.json" --summary-file "$out/finish-shared/summary.md" --summary-file "$out/finish-shared/summary.html" "$@"
+  after_script:
+    - |
+      (
+      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
+      set -e
+      command -v terrace >/dev/null || exit 0
+      cd "$CI_PROJECT_DIR"
+      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/finish-shared"
+      )
   artifacts:
     when: always
     expire_in: "7 days"
@@ -289,6 +370,15 @@ drift-shared:
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"
       terrace drift --env=shared --summary-file "$out/drift-shared/summary.json" --summary-file "$out/drift-shared/summary.md" --summary-file "$out/drift-shared/summary.html"
+  after_script:
+    - |
+      (
+      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
+      set -e
+      command -v terrace >/dev/null || exit 0
+      cd "$CI_PROJECT_DIR"
+      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/drift-shared"
+      )
   artifacts:
     when: always
     expire_in: "7 days"
@@ -309,6 +399,15 @@ drift-prod:
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"
       terrace drift --env=prod --no-inventory --summary-file "$out/drift-prod/summary.json" --summary-file "$out/drift-prod/summary.md" --summary-file "$out/drift-prod/summary.html"
+  after_script:
+    - |
+      (
+      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
+      set -e
+      command -v terrace >/dev/null || exit 0
+      cd "$CI_PROJECT_DIR"
+      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/drift-prod"
+      )
   artifacts:
     when: always
     expire_in: "7 days"

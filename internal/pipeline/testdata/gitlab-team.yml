@@ -1,4 +1,4 @@
-# terrace pipeline: format_version=1 system=gitlab shards=2 tree="infra"
+# terrace pipeline: format_version=3 system=gitlab shards=2 tree="infra"
 # Do not edit. Change the ci block of terrace.hcl, and run: terrace ci gitlab --write
 # Order: prod-eu-it-s-home-77872ece (protected)
 
@@ -27,6 +27,8 @@ check:
   needs: []
   interruptible: true
   image: tools:3
+  variables:
+    GIT_DEPTH: "0"
   before_script:
     - echo on
     - |
@@ -41,7 +43,7 @@ check:
       set -e
       command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
       cd "$CI_PROJECT_DIR"/infra
-      terrace check
+      terrace check --download
       terrace ci gitlab --check
 pr1-prod-eu-it-s-home-77872ece:
   stage: plan
@@ -76,6 +78,15 @@ pr1-prod-eu-it-s-home-77872ece:
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"/infra
       terrace run-all plan '--env="Prod (EU), it'\''s '\$'HOME"' --changed "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --shard 1/2 -lock=false --out-dir "$out/pr1-prod-eu-it-s-home-77872ece/bundle" --summary-file "$out/pr1-prod-eu-it-s-home-77872ece/summary.json"
+  after_script:
+    - |
+      (
+      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
+      set -e
+      command -v terrace >/dev/null || exit 0
+      cd "$CI_PROJECT_DIR"/infra
+      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/pr1-prod-eu-it-s-home-77872ece"
+      )
   artifacts:
     when: always
     expire_in: "7 days"
@@ -113,6 +124,15 @@ pr2-prod-eu-it-s-home-77872ece:
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"/infra
       terrace run-all plan '--env="Prod (EU), it'\''s '\$'HOME"' --changed "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --shard 2/2 -lock=false --out-dir "$out/pr2-prod-eu-it-s-home-77872ece/bundle" --summary-file "$out/pr2-prod-eu-it-s-home-77872ece/summary.json"
+  after_script:
+    - |
+      (
+      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
+      set -e
+      command -v terrace >/dev/null || exit 0
+      cd "$CI_PROJECT_DIR"/infra
+      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/pr2-prod-eu-it-s-home-77872ece"
+      )
   artifacts:
     when: always
     expire_in: "7 days"
@@ -122,6 +142,9 @@ summary:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event" && $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_MERGE_REQUEST_PROJECT_ID
       when: always
+  environment:
+    name: comment
+    action: prepare
   interruptible: true
   image: tools:3
   before_script:
@@ -144,11 +167,14 @@ summary:
       for job in pr1-prod-eu-it-s-home-77872ece pr2-prod-eu-it-s-home-77872ece; do
         if [ -f "$out/$job/summary.json" ]; then set -- "$@" "$out/$job/summary.json"; else missing="$missing $job"; fi
       done
+      uncommented=
+      if [ -n "${GITLAB_TOKEN:-}" ]; then terrace ci comment --missing "$missing" "$@" || uncommented=1; else echo "To get this plan as a comment, set GITLAB_TOKEN."; fi
       [ "$#" -gt 0 ] || { echo "No plan left a result. See the jobs before this one." >&2; exit 1; }
       terrace summary "$@"
       terrace summary "$@" --summary-file "$out/plan.md" --summary-file "$out/summary/summary.json" --summary-file "$out/summary/summary.html"
       { [ -z "$missing" ] || printf '**This plan is incomplete.** No result from:%s\n\n' "$missing"; cat "$out/plan.md"; } >"$out/summary/summary.md"
       [ -z "$missing" ] || { echo "This plan is incomplete. No result from:$missing" >&2; exit 1; }
+      [ -z "$uncommented" ] || { echo "The comment is not up to date. See the error above." >&2; exit 1; }
   artifacts:
     when: always
     expire_in: "7 days"
@@ -180,6 +206,7 @@ plan1-prod-eu-it-s-home-77872ece:
   interruptible: true
   image: tools:3
   variables:
+    GIT_DEPTH: "0"
     ANSWER: "no"
     ROLE: plan-prod-eu-it-s-home-77872ece
   before_script:
@@ -199,6 +226,15 @@ plan1-prod-eu-it-s-home-77872ece:
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"/infra
       terrace run-all plan '--env="Prod (EU), it'\''s '\$'HOME"' --shard 1/2 -lock=false --out-dir "$out/plan1-prod-eu-it-s-home-77872ece/bundle" --summary-file "$out/plan1-prod-eu-it-s-home-77872ece/summary.json" --summary-file "$out/plan1-prod-eu-it-s-home-77872ece/summary.md" --summary-file "$out/plan1-prod-eu-it-s-home-77872ece/summary.html"
+  after_script:
+    - |
+      (
+      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
+      set -e
+      command -v terrace >/dev/null || exit 0
+      cd "$CI_PROJECT_DIR"/infra
+      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/plan1-prod-eu-it-s-home-77872ece"
+      )
   artifacts:
     when: always
     expire_in: "7 days"
@@ -216,6 +252,7 @@ plan2-prod-eu-it-s-home-77872ece:
   interruptible: true
   image: tools:3
   variables:
+    GIT_DEPTH: "0"
     ANSWER: "no"
     ROLE: plan-prod-eu-it-s-home-77872ece
   before_script:
@@ -235,6 +272,15 @@ plan2-prod-eu-it-s-home-77872ece:
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"/infra
       terrace run-all plan '--env="Prod (EU), it'\''s '\$'HOME"' --shard 2/2 -lock=false --out-dir "$out/plan2-prod-eu-it-s-home-77872ece/bundle" --summary-file "$out/plan2-prod-eu-it-s-home-77872ece/summary.json" --summary-file "$out/plan2-prod-eu-it-s-home-77872ece/summary.md" --summary-file "$out/plan2-prod-eu-it-s-home-77872ece/summary.html"
+  after_script:
+    - |
+      (
+      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
+      set -e
+      command -v terrace >/dev/null || exit 0
+      cd "$CI_PROJECT_DIR"/infra
+      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/plan2-prod-eu-it-s-home-77872ece"
+      )
   artifacts:
     when: always
     expire_in: "7 days"
@@ -256,6 +302,8 @@ apply-prod-eu-it-s-home-77872ece:
   interruptible: false
   timeout: "6h"
   image: tools:3
+  variables:
+    GIT_DEPTH: "0"
   before_script:
     - echo on
     - |
@@ -285,6 +333,15 @@ apply-prod-eu-it-s-home-77872ece:
       case "${TERRACE_ALLOW_UNREVIEWED_IN:-}" in "prod-eu-it-s-home-77872ece" | "(all)") set -- "$@" --allow-unreviewed ;; esac
       terrace ci merge --out-dir "$out/apply-prod-eu-it-s-home-77872ece/bundle" "$out/plan1-prod-eu-it-s-home-77872ece/bundle" "$out/plan2-prod-eu-it-s-home-77872ece/bundle"
       terrace run-all apply '--env="Prod (EU), it'\''s '\$'HOME"' --non-interactive -lock-timeout=5m --out-dir "$out/apply-prod-eu-it-s-home-77872ece/bundle" --summary-file "$out/apply-prod-eu-it-s-home-77872ece/summary.json" --summary-file "$out/apply-prod-eu-it-s-home-77872ece/summary.md" --summary-file "$out/apply-prod-eu-it-s-home-77872ece/summary.html" "$@"
+  after_script:
+    - |
+      (
+      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
+      set -e
+      command -v terrace >/dev/null || exit 0
+      cd "$CI_PROJECT_DIR"/infra
+      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/apply-prod-eu-it-s-home-77872ece"
+      )
   artifacts:
     when: always
     expire_in: "7 days"

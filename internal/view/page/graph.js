@@ -71,7 +71,8 @@ function commonFolder(stacks) {
  */
 function box(stack, known = "") {
   const cut = stack.path.lastIndexOf("/") + 1;
-  const name = el("span", "name", el("span", "folder", stack.path.slice(known.length, cut)), el("b", "", stack.path.slice(cut)));
+  const name = el("span", "name", el("span", "folder", cut > known.length && el("bdi", "", stack.path.slice(known.length, cut))),
+    el("b", "", el("bdi", "", stack.path.slice(cut))));
   return stackButton(stack, "box", name, el("span", "state", statusOf(stack) || stack.environment), tally(stack));
 }
 
@@ -91,10 +92,9 @@ function lane(environment, folder, layers) {
   const cells = layers.map((layer) => layer.filter((stack) => stack.environment === environment).sort(byNeed));
   const resting = cells.flat().filter(atRest).length;
   const about = `${plural(cells.flat().length, "stack")}${folder && ` in ${folder}`}${resting ? `, ${resting} with nothing to do` : ""}`;
-  return [
-    el("h3", "", environment, el("span", "", about)),
-    ...cells.map((cell) => el("div", "cell", cell.map((stack) => slotsOf(stack)[0].element))),
-  ];
+  const columns = cells.map((cell) => el("div", "cell", cell.map((stack) => slotsOf(stack)[0].element)));
+  columns.forEach((column, i) => (column.style.gridColumn = String(i + 1)));
+  return [el("div", "lane", el("h3", "", environment, el("span", "", about)), columns)];
 }
 
 const collator = new Intl.Collator("en", { numeric: true });

@@ -70,11 +70,15 @@ function driftView(stacks) {
     (stack[kind] ?? []).filter((f) => itemPasses(stack, { address: f.address, action: f.class })).map((finding) => ({ stack, finding })));
   const cards = (/** @type {{stack: Stack, finding: Finding}[]} */ list) => inParts(list, ({ stack, finding }) => findingCard(finding, stack), 100);
   const loose = (/** @type {Unmanaged[] | undefined} */ list) =>
-    chosen.environment || chosen.action || chosen.status ? [] : (list ?? []).filter((item) => isSought(item.id));
+    chosen.environment || chosen.action || chosen.status || chosen.chain ? [] : (list ?? []).filter((item) => isSought(item.id));
   const owners = [...groupBy(findings(stacks, "drift"), ({ stack }) => stack.owner ?? "")].sort(([a], [b]) => Number(!a) - Number(!b) || a.localeCompare(b));
   const [unmanaged, accepted, acceptedLoose] = [loose(run.unmanaged), findings(stacks, "accepted"), loose(run.accepted_unmanaged)];
+  const unchecked = stacks.filter((stack) => ["failed", "stopped", "blocked", "cancelled"].includes(stack.status));
+  const why = (/** @type {Stack} */ stack) =>
+    el("article", "card", el("div", "head", badge(stack.status), stackLink(stack.path)), el("p", "quiet", `It could not be checked: ${stack.reason ?? stack.status}`));
   return el("div", "list",
-    owners.length + unmanaged.length === 0 && el("p", "empty", "No findings."),
+    owners.length + unmanaged.length + unchecked.length === 0 && el("p", "empty", stacks.length ? "No findings." : "No stack matches."),
+    section("Could not be checked", unchecked.length, inParts(unchecked, why, 20)),
     owners.map(([owner, list]) => section(owner || "No owner", list.length, cards(list))),
     section("Unmanaged", unmanaged.length, inParts(unmanaged, unmanagedCard, 100)),
     section("Lines of the baseline that no longer apply", run.outdated?.length ?? 0, [el("pre", "", run.outdated?.join("\n"))]),

@@ -20,16 +20,37 @@ function stackAt(target) {
   return typeof path === "string" ? byPath.get(path) : undefined;
 }
 
+const firstView = () => [...views.keys()][0];
+
+/** The overview keeps its element and its scroll while a stack is open. opener is what had the focus then. */
+const behind = { overview: /** @type {HTMLElement} */ (el("div", "")), top: 0, opener: /** @type {Element | null} */ (null) };
+
 function drawView() {
-  const stacks = run.stacks.filter(stackPasses);
+  const stacks = shownStacks();
   const draw = views.get(chosen.view) ?? graphView;
   view.replaceChildren(stacks.length || draw === driftView ? draw(stacks) : el("p", "empty", "No stack matches."));
   view.scrollTo(0, 0);
-  byId("count").textContent = stacks.length < run.stacks.length ? `${stacks.length} of ${plural(run.stacks.length, "stack")}` : "";
+  Object.assign(behind, { overview: overview(stacks), top: 0 });
+  if (!chosen.stack) panel.replaceChildren(behind.overview);
+  drawControls(stacks.length);
+  markChosen();
+}
+
+/** @param {number} shown */
+function drawControls(shown) {
+  byId("count").textContent = shown < run.stacks.length ? `${shown} of ${plural(run.stacks.length, "stack")}` : "";
+  byId("clear").hidden = !filterNames.some((name) => chosen[name]);
+  for (const name of /** @type {const} */ (["search", "environment", "action"])) /** @type {HTMLInputElement} */ (byId(name)).value = chosen[name];
   for (const button of document.querySelectorAll("#tabs button, #statuses button")) {
     button.setAttribute("aria-pressed", String([chosen.view, chosen.status].includes(button.getAttribute("value") ?? "")));
   }
-  markChosen();
+}
+
+/** @param {Partial<typeof chosen>} choices */
+function choose(choices) {
+  Object.assign(chosen, choices);
+  drawView();
+  saveAddress(false);
 }
 
 /** A view is one stop for the Tab key, however many stacks it has. Arrow keys move within it. */
@@ -45,36 +66,34 @@ function markChosen() {
   return stop;
 }
 
+/** @param {Stack | undefined} stack or none, for the overview */
+function showStack(stack) {
+  if (!chosen.stack) behind.top = panel.scrollTop;
+  if (!chosen.stack || view.contains(document.activeElement)) behind.opener = document.activeElement;
+  chosen.stack = stack;
+  document.body.classList.toggle("open", Boolean(stack));
+  panel.replaceChildren(stack ? stackDetails(stack) : behind.overview);
+  panel.scrollTo(0, stack ? 0 : behind.top);
+  const button = markChosen();
+  if (stack && stackAt(button) === stack && !coversView()) button.scrollIntoView({ block: "nearest", inline: "nearest" });
+  const opener = behind.opener instanceof HTMLButtonElement && behind.opener.isConnected ? behind.opener : button;
+  (stack ? panel : opener)?.focus({ preventScroll: true });
+}
+
+/** On a small screen an open stack takes all of it. */
+const coversView = () => getComputedStyle(panel).position === "fixed";
+
 /** @param {Stack | undefined} stack */
 function openStack(stack) {
-  chosen.stack = stack;
-  panel.replaceChildren(stack ? stackDetails(stack) : overview());
-  panel.scrollTo(0, 0);
-  const button = markChosen();
-  if (stack && stackAt(button) === stack) button.scrollIntoView({ block: "nearest", inline: "nearest" });
-  try {
-    history.replaceState(null, "", stack ? `#${encodeURIComponent(stack.path)}` : location.href.split("#")[0]);
-  } catch {
-    // A sandboxed frame has no address to keep.
-  }
+  showStack(stack);
+  saveAddress(true);
 }
 
-function closeStack() {
-  const button = markChosen();
-  openStack(undefined);
-  button?.focus();
-}
-
-/** @param {Set<Stack> | undefined} kin */
-function narrowTo(kin) {
-  chosen.kin = kin;
-  byId("widen").hidden = !kin;
-  drawView();
+/** @param {Stack} stack */
+function showChain(stack) {
+  choose({ ...noFilters, chain: stack.path, view: "Graph" });
+  if (coversView()) openStack(undefined);
   markChosen()?.focus();
-}
-
-function openFromAddress() {
-  openStack(run.stacks.find((stack) => location.hash === `#${encodeURIComponent(stack.path)}`));
 }
 
 /** @param {KeyboardEvent} event */
@@ -86,7 +105,7 @@ function onKey(event) {
   } else if (event.key === "/") {
     search.select();
   } else if (event.key === "Escape" && chosen.stack) {
-    closeStack();
+    openStack(undefined);
   } else if (!moveFocus(event)) {
     return;
   }
@@ -124,10 +143,7 @@ function setUpFilter(filter, all, options) {
   const select = /** @type {HTMLSelectElement} */ (byId(filter));
   select.append(new Option(all, ""), ...options.filter(Boolean).map((option) => new Option(option, option)));
   select.hidden = options.length === 0;
-  select.onchange = () => {
-    chosen[filter] = select.value;
-    drawView();
-  };
+  select.onchange = () => choose({ [filter]: select.value });
 }
 
 /**
@@ -138,10 +154,7 @@ function setUpFilter(filter, all, options) {
 function choiceButton(choice, value, ...label) {
   const button = el("button", "", ...label);
   button.value = value;
-  button.onclick = () => {
-    chosen[choice] = choice === "status" && chosen.status === value ? "" : value;
-    drawView();
-  };
+  button.onclick = () => choose({ [choice]: choice === "status" && chosen.status === value ? "" : value });
   return button;
 }
 
@@ -149,6 +162,7 @@ function setUpHeader() {
   const when = run.started && new Date(run.started).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   byId("about").append(el("b", "", "terrace"), [run.command || "graph", when, run.took > 0 && duration(run.took)].filter(Boolean).join(" · "));
   byId("detail").textContent = run.detail;
+  byId("cost").textContent = run.cost ?? "";
   document.body.dataset.like = run.like;
   const groups = groupBy(run.stacks, statusOf);
   for (const status of statusOrder.filter((name) => groups.has(name))) {
@@ -160,23 +174,15 @@ function setUpHeader() {
   setUpFilter("action", isDrift ? "All classes" : "All actions", [...actions].sort((a, b) => actionOrder.indexOf(a) - actionOrder.indexOf(b)));
 }
 
-byId("widen").onclick = () => narrowTo(undefined);
-search.oninput = () => {
-  chosen.search = search.value.trim().toLowerCase();
-  drawView();
-};
+byId("clear").onclick = () => choose(noFilters);
+search.oninput = () => choose({ search: search.value });
 document.addEventListener("click", (event) => {
   const stack = stackAt(event.target);
-  if (!stack) return;
-  const fromPanel = event.target instanceof Node && panel.contains(event.target);
-  openStack(stack);
-  if (fromPanel) panel.focus();
+  if (stack) openStack(stack);
 });
 document.addEventListener("keydown", onKey);
-window.addEventListener("hashchange", openFromAddress);
+window.addEventListener("hashchange", loadAddress);
 new ResizeObserver(() => drawArrows(chosen.stack)).observe(view);
 
-[chosen.view] = views.keys();
 setUpHeader();
-drawView();
-openFromAddress();
+loadAddress();

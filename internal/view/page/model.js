@@ -16,6 +16,7 @@
  * @property {string} [owner]
  * @property {string[]} [upstreams]
  * @property {string} [outcome]
+ * @property {string} [cost] the change per month
  * @property {string} [reason]
  * @property {string[]} [causes]
  * @property {string} [error]
@@ -31,6 +32,7 @@
  * @typedef {object} Run
  * @property {string} command
  * @property {string} detail
+ * @property {string} [cost]
  * @property {string} like
  * @property {string} [started]
  * @property {number} took
@@ -62,11 +64,16 @@ const actionSigns = new Map([
 ]);
 const actionOrder = [...actionSigns.keys()];
 
+/** chain is the path of a stack, to show only that with all its upstreams and downstreams. */
+const noFilters = { search: "", environment: "", action: "", status: "", chain: "" };
+
 /**
- * stack is the one that is open. kin, if set, is a stack with all its upstreams and downstreams.
- * @type {{view: string, search: string, environment: string, action: string, status: string, stack?: Stack, kin?: Set<Stack>}}
+ * stack is the one that is open.
+ * @type {typeof noFilters & {view: string, stack?: Stack}}
  */
-const chosen = { view: "", search: "", environment: "", action: "", status: "" };
+const chosen = { view: "", ...noFilters };
+
+const filterNames = /** @type {(keyof typeof noFilters)[]} */ (Object.keys(noFilters));
 
 /** @param {Stack} stack */
 const statusOf = (stack) => (stack.drift?.some((f) => f.class !== "ignored") && !stack.error ? "drifted" : stack.status);
@@ -106,22 +113,31 @@ function itemsOf(stack) {
 }
 
 /** @param {string} text */
-const isSought = (text) => text.toLowerCase().includes(chosen.search);
+const isSought = (text) => text.toLowerCase().includes(chosen.search.trim().toLowerCase());
+
+/** @param {Stack} stack */
+const isNamed = (stack) => isSought(stack.path) || isSought(stack.owner ?? "");
 
 /**
  * @param {Stack} stack
  * @param {Change} item
  */
 function itemPasses(stack, item) {
-  return (!chosen.action || item.action === chosen.action) && (isSought(stack.path) || isSought(item.address));
+  return (!chosen.action || item.action === chosen.action) && (isNamed(stack) || isSought(item.address));
 }
 
 /** @param {Stack} stack */
 function stackPasses(stack) {
-  if (chosen.kin && !chosen.kin.has(stack)) return false;
   if (chosen.environment && stack.environment !== chosen.environment) return false;
   if (chosen.status && statusOf(stack) !== chosen.status) return false;
-  return (!chosen.action && isSought(stack.path)) || itemsOf(stack).some((item) => itemPasses(stack, item));
+  return (!chosen.action && isNamed(stack)) || itemsOf(stack).some((item) => itemPasses(stack, item));
+}
+
+/** The stacks that the filters let through. */
+function shownStacks() {
+  const middle = byPath.get(chosen.chain);
+  const chain = middle && new Set([...reach(middle, upstreamsOf), ...reach(middle, downstreamsOf)]);
+  return run.stacks.filter((stack) => (!chain || chain.has(stack)) && stackPasses(stack));
 }
 
 /**

@@ -45,8 +45,10 @@ function lossSection(list) {
   return section(list.title, list.losses.length, inParts([...groupBy(list.losses, (loss) => loss.stack)], draw, 30));
 }
 
-function environmentTable() {
-  return section("Environments", environments.length, inParts([...groupBy(run.stacks, (stack) => stack.environment)], ([name, stacks]) => {
+/** @param {Stack[]} shown */
+function environmentTable(shown) {
+  const groups = [...groupBy(shown, (stack) => stack.environment)];
+  return section("Environments", groups.length, inParts(groups, ([name, stacks]) => {
     const parts = [...groupBy(stacks, statusOf)].sort(([a], [b]) => statusOrder.indexOf(a) - statusOrder.indexOf(b)).map(([status, group]) => {
       const part = toned(status, el("span", ""));
       part.style.flexGrow = String(group.length);
@@ -57,15 +59,48 @@ function environmentTable() {
   }, 6));
 }
 
-function overview() {
-  const remarks = groupBy(run.remarks ?? [], (remark) => remark.label === "Warning");
-  const [failures, warnings] = [remarks.get(false) ?? [], remarks.get(true) ?? []];
+const statusMeanings = new Map([
+  ["failed", "It ended with an error."],
+  ["stopped", "A guard or a policy stopped it, and a person must decide."],
+  ["drifted", "It differs from its code or its state."],
+  ["blocked", "It did not run, since a stack before it failed or was stopped."],
+  ["cancelled", "The run ended first."],
+  ["deferred", "It cannot be planned until its upstreams are applied."],
+  ["planned", "It has changes, and all its inputs are known."],
+  ["previewed", "It has changes, and some inputs are known only after its upstreams are applied."],
+  ["succeeded", "It was applied."],
+  ["unchanged", "It has nothing to do. In a crowded graph it is a dot."],
+  ["skipped", "It is excluded."],
+]);
+
+function legend() {
+  const present = new Set(run.stacks.map(statusOf));
+  const signs = [...actionSigns].filter(([action]) => run.stacks.some((stack) => stack.changes?.some((change) => change.action === action)));
+  const row = (/** @type {HTMLElement} */ sample, /** @type {string} */ meaning) => el("div", "line", sample, el("span", "quiet", meaning));
+  return el("section", "legend", el("h3", "", "Legend"),
+    [...statusMeanings].filter(([status]) => present.has(status)).map(([status, meaning]) => row(badge(status), meaning)),
+    row(el("span", "arrow", "⟶"), "From an upstream to a stack that depends on it."),
+    run.stacks.some((stack) => stack.causes) && row(toned("planned", el("span", "arrow", "⟶")), "In colour: that upstream is the cause of the result."),
+    signs.length > 0 && el("p", "quiet", signs.map(([action, sign]) => `${sign} ${action}`).join(" · ")),
+    el("p", "quiet hint", "Choose a stack for its details. Arrow keys move, Enter opens, Escape goes back, and / searches."));
+}
+
+/** @param {Stack[]} shown */
+function overview(shown) {
+  const paths = new Set(shown.map((stack) => stack.path));
+  const own = (run.remarks ?? []).flatMap((remark) => {
+    const stacks = remark.stacks.filter((path) => paths.has(path));
+    return stacks.length || !remark.stacks.length ? { ...remark, stacks } : [];
+  });
+  const remarks = groupBy(own, (remark) => ["Error", "Stopped"].includes(remark.label));
+  const [failures, warnings] = [remarks.get(true) ?? [], remarks.get(false) ?? []];
+  const passes = (/** @type {Change & {stack: string}} */ loss) => stacksAt([loss.stack]).some((stack) => paths.has(stack.path) && itemPasses(stack, loss));
   return el("div", "",
     section("Failures and stops", failures.length, inParts(failures, remarkCard, 5)),
-    environmentTable(),
+    environmentTable(shown),
     section("Warnings", warnings.length, inParts(warnings, remarkCard, 3)),
-    (run.losses ?? []).map(lossSection),
-    el("p", "quiet hint", "Choose a stack for its details. Arrow keys move, Enter opens, Escape goes back, and / searches."));
+    (run.losses ?? []).map((list) => lossSection({ ...list, losses: list.losses.filter(passes) })),
+    legend());
 }
 
 const markTones = new Map([["+", "create"], ["-", "delete"], ["~", "update"], ["!", "replace"], ["#", "title"]]);
@@ -89,20 +124,29 @@ function causeOf(stack) {
   return el("section", "", el("h3", "", "Why"), el("p", "", reason), inParts(causes, draw, 8));
 }
 
+const causedBy = groupBy(run.stacks.flatMap((stack) => stacksAt(stack.causes).map((cause) => ({ stack, cause }))), (link) => link.cause);
+
+/** @param {Stack} stack */
+function blockedBy(stack) {
+  const [, ...blocked] = reach(stack, (cause) => (causedBy.get(cause) ?? []).map((link) => link.stack).filter((next) => next.status === "blocked"));
+  return section("Blocked by this", blocked.length, inParts(blocked, (next) => el("div", "line", badge(next.status), stackLink(next.path)), 8));
+}
+
 /** @param {Stack} stack */
 function stackDetails(stack) {
   const close = el("button", "close", "×");
   close.setAttribute("aria-label", "Back to the overview");
-  close.onclick = closeStack;
+  close.onclick = () => openStack(undefined);
   const narrow = el("button", "more narrow", "Show only its chain");
-  narrow.onclick = () => narrowTo(new Set([...reach(stack, upstreamsOf), ...reach(stack, downstreamsOf)]));
-  const facts = [stack.environment, stack.owner, stack.span && duration(stack.span[1] - stack.span[0])].filter(Boolean).join(" · ");
+  narrow.onclick = () => showChain(stack);
+  const facts = [stack.environment, stack.owner, stack.cost && `cost per month: ${stack.cost}`, stack.span && duration(stack.span[1] - stack.span[0])].filter(Boolean).join(" · ");
   const changes = isDrift ? [] : [...itemsOf(stack)].sort((a, b) => actionOrder.indexOf(a.action) - actionOrder.indexOf(b.action));
   const [upstreams, below] = [stack.upstreams ?? [], downstreamsOf(stack).map((s) => s.path)];
   const cards = (/** @type {Finding[] | undefined} */ list) => inParts(list ?? [], (finding) => findingCard(finding), 50);
   return el("div", "",
     el("div", "title", el("h2", "", stack.path), close),
     el("p", "quiet facts", stack.status && badge(statusOf(stack)), facts, narrow),
+    blockedBy(stack),
     stack.error && remarkCard({ label: stack.status === "stopped" ? "Stopped" : "Error", text: stack.error.replace(/^Error: /, ""), stacks: [] }),
     (stack.warnings ?? []).map((text) => remarkCard({ label: "Warning", text, stacks: [] })),
     causeOf(stack),

@@ -1,0 +1,56 @@
+package module
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+)
+
+// A Reach finds the arguments and nested blocks of a managed resource that are computed from one value.
+type Reach func(address string) []string
+
+// ReachOfVariable follows a variable of the root module. Call it after init.
+func (p *Parser) ReachOfVariable(m *Module, name string) Reach {
+	return p.rootScope(m, map[string]cty.Value{name: cty.DynamicVal}, nil).reach
+}
+
+// ReachOfRead follows one output of a terraform_remote_state, or for "" all of them.
+func (p *Parser) ReachOfRead(m *Module, address, output string) Reach {
+	root, t := p.rootScope(m, nil, nil), blame(address)
+	if output != "" {
+		t = (*taint)(nil).with("outputs", (*taint)(nil).with(output, t))
+	}
+	root.states = map[string]*taint{address: t}
+	return root.reach
+}
+
+func (s *scope) reach(address string) (reached []string) {
+	names := namesIn(address)
+	for ; len(names) > 2 && names[0] == "module"; names = names[2:] {
+		call := s.module.named["module."+names[1]]
+		if call == nil || s.child(call) == nil {
+			return nil
+		}
+		s = s.child(call)
+	}
+	resource := s.module.named["resource."+strings.Join(names, ".")]
+	if resource == nil {
+		return nil
+	}
+	for _, a := range resource.attrs {
+		if s.anyOf(a.refs) != nil {
+			reached = append(reached, a.name)
+		}
+	}
+	for _, b := range resource.blocks {
+		name := b.kind
+		if name == "dynamic" {
+			name = b.name()
+		}
+		if s.anyOf(b.refs()) != nil && !slices.Contains(reached, name) {
+			reached = append(reached, name)
+		}
+	}
+	return reached
+}
