@@ -78,7 +78,7 @@ func TestStatesOnGCSAndAzure(t *testing.T) {
 				// New stacks are planned by an identity that may only read, and applied by another.
 				store.ReadOnly.Store(true)
 				e.exits(0, "plan --working-dir net -out=saved", "1 to add", "cannot be applied")
-				e.exits(2, "run-all plan -detailed-exitcode --out-dir plans", "3 to add")
+				e.exits(2, "run-all plan -detailed-exitcode --out-dir plans", "3 to create")
 				store.ReadOnly.Store(false)
 				e.exits(3, "apply --working-dir net saved", "without the right to write")
 				e.exits(0, "run-all apply --non-interactive --out-dir plans")

@@ -150,7 +150,7 @@ func (p *Pipeline) gitlabJob(j job) mapping {
 		before = append(before, text(p.installScript("$CI_PROJECT_DIR/.terrace", "").String()))
 	}
 	before = append(before, own.steps...)
-	scripts := []*yaml.Node{text(p.script(j, "").String())}
+	scripts := []*yaml.Node{text(p.gitlabScript(j).String())}
 	if j.writes() {
 		scripts = slices.Insert(scripts, 0, text(p.newestScript().String()))
 	}
@@ -159,25 +159,21 @@ func (p *Pipeline) gitlabJob(j job) mapping {
 			`  echo "No deletion was held."`, "  exit 0", "fi"}
 		scripts = slices.Insert(scripts, 0, text(s.String()))
 	}
-	return m.with(common.job).with(own.job).adding(mapping{
+	return m.with(common.job).with(own.job).with(mapping{
 		{"variables", mapping{{"GIT_DEPTH", when(p.depth(j) != 1, text("0"))}}.with(common.env).with(own.env).unlessEmpty()},
 		{"before_script", when(len(before) > 0, list(before...))},
 		{"script", list(scripts...)},
-		{"after_script", when(p.keeps(j), p.gitlabAfter(j, common.job.with(own.job).get("after_script")))},
 		{"artifacts", when(j.kind != checkJob, gitlabArtifacts(j))},
 	})
 }
 
-// gitlabAfter runs in a new shell, which lacks the PATH of the install. The team's own lines follow it.
-func (p *Pipeline) gitlabAfter(j job, own *yaml.Node) *yaml.Node {
-	s := slices.Concat(script{"(", `export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"`}, p.keepScript(j), script{")"})
-	switch {
-	case own == nil:
-		return list(text(s.String()))
-	case own.Kind == yaml.SequenceNode:
-		return list(append([]*yaml.Node{text(s.String())}, own.Content...)...)
+// gitlabScript keeps what a job leaves in a trap, since after_script lacks the PATH of the install. The
+// subshell leaves the runner's own trap alone.
+func (p *Pipeline) gitlabScript(j job) script {
+	if !p.keeps(j) {
+		return p.script(j, "")
 	}
-	return list(text(s.String()), own)
+	return slices.Concat(script{"(", "trap '" + p.keepLine(j) + " || true' EXIT"}, p.script(j, ""), script{")"})
 }
 
 func gitlabArtifacts(j job) *yaml.Node {

@@ -49,7 +49,10 @@ func TestNamesStayData(t *testing.T) {
 			}
 		}
 		runs, scripts := 4, 10
-		if system.Name == "atlantis" {
+		switch system.Name {
+		case "gitlab":
+			scripts = 6
+		case "atlantis":
 			runs, scripts = 2, 2
 		}
 		if !slices.Equal(names, slices.Repeat([]string{name}, runs)) || !slices.Equal(folders, slices.Repeat([]string{folder}, scripts)) {

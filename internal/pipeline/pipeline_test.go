@@ -229,7 +229,7 @@ func TestSettingsOfOneSystem(t *testing.T) {
 		{github, `github { enterprise_server = true }`, "upload-artifact@v3|download-artifact@v3|self-hosted|GH_ENTERPRISE_TOKEN", "overwrite|ubuntu"},
 		{github, `github { environments = false }`, "inputs.approve", "environment:|gh api"},
 		{github, `github { approval = "manual" }`, "inputs.approve|environment: apply-prod", "gh api"},
-		{gitlab, `gitlab { job = { after_script = ["echo own"] } }`, "ci keep|echo own|name: comment", "CI_JOB_TOKEN"},
+		{gitlab, ``, "ci keep|name: comment", "CI_JOB_TOKEN"},
 		{azure, ``, "group: terrace-apply-prod|SYSTEM_ACCESSTOKEN", "AzureCLI"},
 		{azure, "azure {\napply { service_connection = \"to-${environment}\" }\n}", "azureSubscription: to-prod|group: terrace-plan-prod|ARM_CLIENT_SECRET", "group: terrace-apply"},
 		{azure, "azure {\nplan { variable_group = false }\n}", "group: terrace-apply-prod", "group: terrace-plan"},

@@ -80,11 +80,15 @@ func (p *Pipeline) enterTree() string {
 
 const keepTitle = "Keep the logs and any unsaved state"
 
-// keeps reports whether a job ends with keepScript, however it went.
+// keeps reports whether a job ends with keepLine, however it went.
 func (p *Pipeline) keeps(j job) bool { return p.isCurrent() && j.stage != nil }
 
 func (p *Pipeline) keepScript(j job) script {
-	return script{"set -e", "command -v terrace >/dev/null || exit 0", p.enterTree(), fmt.Sprintf(`terrace ci keep "$%s/%s"`, p.system.top, j.folder())}
+	return script{"set -e", "command -v terrace >/dev/null || exit 0", p.enterTree(), p.keepLine(j)}
+}
+
+func (p *Pipeline) keepLine(j job) string {
+	return fmt.Sprintf(`terrace ci keep "$%s/%s"`, p.system.top, j.folder())
 }
 
 // comments reports whether a job posts on the pull request, and so needs the right to.

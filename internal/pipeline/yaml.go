@@ -51,9 +51,6 @@ func (m mapping) with(over mapping) mapping {
 	return m
 }
 
-// adding is with, but a pair with no value leaves m's own in place.
-func (m mapping) adding(over mapping) mapping { return m.with(pairsOf(over.node())) }
-
 func (m mapping) get(key string) *yaml.Node {
 	if i := slices.IndexFunc(m, func(p pair) bool { return p.key == key }); i >= 0 {
 		return m[i].value

@@ -98,6 +98,10 @@ func (s *Detached) Workspaces(ctx context.Context) ([]string, error) {
 		return localStore{s.Backend}.Workspaces(ctx)
 	case s.Single():
 		return []string{Default}, nil
+	case WritesOnFirstLook(s.Type):
+		if all, err := s.Client.Direct(s.Backend, s.Env).Workspaces(ctx); err == nil {
+			return all, nil
+		}
 	}
 	if err := s.open(ctx); err != nil {
 		return nil, err
@@ -116,7 +120,7 @@ func (s *Detached) Single() bool {
 
 // Pull returns a state through the engine, fit to Push. The workspace must exist.
 func (s *Detached) Pull(ctx context.Context, workspace string) (*State, error) {
-	if s.Local() && !fsys.Exists(s.Location(workspace).Place) { // the engine would create its folder
+	if s.wouldBeMade(ctx, workspace) {
 		return &State{}, nil
 	}
 	if err := s.open(ctx); err != nil {
@@ -129,9 +133,18 @@ func (s *Detached) Pull(ctx context.Context, workspace string) (*State, error) {
 	return state, err
 }
 
+// wouldBeMade reports whether a state is not there, and the engine would make it or its folder just by looking.
+func (s *Detached) wouldBeMade(ctx context.Context, workspace string) bool {
+	if !WritesOnFirstLook(s.Type) {
+		return s.Local() && !fsys.Exists(s.Location(workspace).Place)
+	}
+	found, err := s.Client.Direct(s.Backend, s.Env).Read(ctx, workspace)
+	return err == nil && !found.Exists()
+}
+
 // CheckLock returns a stop if the state's lock is held. The workspace must exist.
 func (s *Detached) CheckLock(ctx context.Context, workspace string) error {
-	if s.Local() && !locked(s.Location(workspace).Place) {
+	if (s.Local() && !locked(s.Location(workspace).Place)) || (!s.Local() && s.wouldBeMade(ctx, workspace)) {
 		return nil
 	}
 	// This takes the lock, and writes nothing. It also fails if there is no state, which is fine.

@@ -74,7 +74,26 @@ func (g gcsStore) Read(ctx context.Context, workspace string) (*State, error) {
 	return nil, engineOnly(g.Type).err()
 }
 
-func (g gcsStore) Workspaces(context.Context) ([]string, error) { return nil, engineOnly(g.Type).err() }
+// Workspaces goes by the objects' names, as the engine does.
+func (g gcsStore) Workspaces(ctx context.Context) ([]string, error) {
+	b, err := g.open(ctx)
+	if err != nil {
+		return nil, needsEngine(err)
+	}
+	all, folder := []string{Default}, strings.TrimSuffix(b.object(Default), Default+".tfstate")
+	err = b.Objects.List(b.name).Prefix(folder).Delimiter("/").Fields("items/name", "nextPageToken").Pages(ctx, func(page *storage.Objects) error {
+		for _, object := range page.Items {
+			if name, isState := strings.CutSuffix(path.Base(object.Name), ".tfstate"); isState && name != Default {
+				all = append(all, name)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, needsEngine(err)
+	}
+	return all, nil
+}
 
 // bootstrap makes the bucket if it is missing. Like Terragrunt, it changes none that is there.
 func (g gcsStore) bootstrap(ctx context.Context, report func(string)) error {

@@ -48,20 +48,14 @@ pr-shared:
     GIT_DEPTH: "0"
   script:
     - |
+      (
+      trap 'terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/pr-shared" || true' EXIT
       set -e
       command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
       case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"
       terrace run-all plan --env=shared --changed "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --hold-deletions -lock=false --out-dir "$out/pr-shared/bundle" --summary-file "$out/pr-shared/summary.json"
-  after_script:
-    - |
-      (
-      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
-      set -e
-      command -v terrace >/dev/null || exit 0
-      cd "$CI_PROJECT_DIR"
-      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/pr-shared"
       )
   artifacts:
     when: always
@@ -82,6 +76,8 @@ pr-prod:
     GIT_DEPTH: "0"
   script:
     - |
+      (
+      trap 'terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/pr-prod" || true' EXIT
       set -e
       command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
       case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
@@ -89,14 +85,6 @@ pr-prod:
       cd "$CI_PROJECT_DIR"
       terrace ci merge --out-dir "$out/pr-prod/bundle" "$out/pr-shared/bundle"
       terrace run-all plan --env=prod --changed "$CI_MERGE_REQUEST_DIFF_BASE_SHA" -lock=false --out-dir "$out/pr-prod/bundle" --summary-file "$out/pr-prod/summary.json"
-  after_script:
-    - |
-      (
-      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
-      set -e
-      command -v terrace >/dev/null || exit 0
-      cd "$CI_PROJECT_DIR"
-      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/pr-prod"
       )
   artifacts:
     when: always
@@ -151,20 +139,14 @@ plan-shared:
     GIT_DEPTH: "0"
   script:
     - |
+      (
+      trap 'terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/plan-shared" || true' EXIT
       set -e
       command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
       case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"
       terrace run-all plan --env=shared --hold-deletions -lock=false --out-dir "$out/plan-shared/bundle" --summary-file "$out/plan-shared/summary.json" --summary-file "$out/plan-shared/summary.md" --summary-file "$out/plan-shared/summary.html"
-  after_script:
-    - |
-      (
-      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
-      set -e
-      command -v terrace >/dev/null || exit 0
-      cd "$CI_PROJECT_DIR"
-      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/plan-shared"
       )
   artifacts:
     when: always
@@ -194,6 +176,8 @@ apply-shared:
         exit 3
       fi
     - |
+      (
+      trap 'terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/apply-shared" || true' EXIT
       set -e
       command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
       case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
@@ -204,14 +188,6 @@ apply-shared:
       case "${TERRACE_ALLOW_UNREVIEWED_IN:-}" in "shared" | "(all)") set -- "$@" --allow-unreviewed ;; esac
       terrace ci merge --out-dir "$out/apply-shared/bundle" "$out/plan-shared/bundle"
       terrace run-all apply --env=shared --hold-deletions --non-interactive -lock-timeout=5m --out-dir "$out/apply-shared/bundle" --summary-file "$out/apply-shared/summary.json" --summary-file "$out/apply-shared/summary.md" --summary-file "$out/apply-shared/summary.html" "$@"
-  after_script:
-    - |
-      (
-      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
-      set -e
-      command -v terrace >/dev/null || exit 0
-      cd "$CI_PROJECT_DIR"
-      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/apply-shared"
       )
   artifacts:
     when: always
@@ -233,20 +209,14 @@ plan-prod:
     GIT_DEPTH: "0"
   script:
     - |
+      (
+      trap 'terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/plan-prod" || true' EXIT
       set -e
       command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
       case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"
       terrace run-all plan --env=prod -lock=false --out-dir "$out/plan-prod/bundle" --summary-file "$out/plan-prod/summary.json" --summary-file "$out/plan-prod/summary.md" --summary-file "$out/plan-prod/summary.html"
-  after_script:
-    - |
-      (
-      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
-      set -e
-      command -v terrace >/dev/null || exit 0
-      cd "$CI_PROJECT_DIR"
-      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/plan-prod"
       )
   artifacts:
     when: always
@@ -278,6 +248,8 @@ apply-prod:
         exit 3
       fi
     - |
+      (
+      trap 'terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/apply-prod" || true' EXIT
       set -e
       command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
       case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
@@ -287,14 +259,6 @@ apply-prod:
       case "${TERRACE_ALLOW_DESTROY_IN:-}" in "prod" | "(all)") set -- "$@" --allow-destroy ;; esac
       case "${TERRACE_ALLOW_UNREVIEWED_IN:-}" in "prod" | "(all)") set -- "$@" --allow-unreviewed ;; esac
       terrace run-all apply --env=prod --non-interactive -lock-timeout=5m --out-dir "$out/plan-prod/bundle" --summary-file "$out/apply-prod/summary.json" --summary-file "$out/apply-prod/summary.md" --summary-file "$out/apply-prod/summary.html" "$@"
-  after_script:
-    - |
-      (
-      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
-      set -e
-      command -v terrace >/dev/null || exit 0
-      cd "$CI_PROJECT_DIR"
-      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/apply-prod"
       )
   artifacts:
     when: always
@@ -332,6 +296,8 @@ finish-shared:
         exit 3
       fi
     - |
+      (
+      trap 'terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/finish-shared" || true' EXIT
       set -e
       command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
       case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
@@ -341,14 +307,6 @@ finish-shared:
       case "${TERRACE_ALLOW_DESTROY_IN:-}" in "shared" | "(all)") set -- "$@" --allow-destroy ;; esac
       case "${TERRACE_ALLOW_UNREVIEWED_IN:-}" in "shared" | "(all)") set -- "$@" --allow-unreviewed ;; esac
       terrace run-all apply --env=shared --finish-deletions --non-interactive -lock-timeout=5m --out-dir "$out/apply-shared/bundle" --summary-file "$out/finish-shared/summary.json" --summary-file "$out/finish-shared/summary.md" --summary-file "$out/finish-shared/summary.html" "$@"
-  after_script:
-    - |
-      (
-      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
-      set -e
-      command -v terrace >/dev/null || exit 0
-      cd "$CI_PROJECT_DIR"
-      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/finish-shared"
       )
   artifacts:
     when: always
@@ -365,19 +323,13 @@ drift-shared:
   interruptible: true
   script:
     - |
+      (
+      trap 'terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/drift-shared" || true' EXIT
       set -e
       command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"
       terrace drift --env=shared --summary-file "$out/drift-shared/summary.json" --summary-file "$out/drift-shared/summary.md" --summary-file "$out/drift-shared/summary.html"
-  after_script:
-    - |
-      (
-      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
-      set -e
-      command -v terrace >/dev/null || exit 0
-      cd "$CI_PROJECT_DIR"
-      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/drift-shared"
       )
   artifacts:
     when: always
@@ -394,19 +346,13 @@ drift-prod:
   interruptible: true
   script:
     - |
+      (
+      trap 'terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/drift-prod" || true' EXIT
       set -e
       command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"
       terrace drift --env=prod --no-inventory --summary-file "$out/drift-prod/summary.json" --summary-file "$out/drift-prod/summary.md" --summary-file "$out/drift-prod/summary.html"
-  after_script:
-    - |
-      (
-      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
-      set -e
-      command -v terrace >/dev/null || exit 0
-      cd "$CI_PROJECT_DIR"
-      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/drift-prod"
       )
   artifacts:
     when: always

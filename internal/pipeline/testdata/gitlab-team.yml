@@ -72,20 +72,14 @@ pr1-prod-eu-it-s-home-77872ece:
       cp /opt/tools/tofu "$TERRACE_BIN"
   script:
     - |
+      (
+      trap 'terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/pr1-prod-eu-it-s-home-77872ece" || true' EXIT
       set -e
       command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
       case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"/infra
       terrace run-all plan '--env="Prod (EU), it'\''s '\$'HOME"' --changed "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --shard 1/2 -lock=false --out-dir "$out/pr1-prod-eu-it-s-home-77872ece/bundle" --summary-file "$out/pr1-prod-eu-it-s-home-77872ece/summary.json"
-  after_script:
-    - |
-      (
-      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
-      set -e
-      command -v terrace >/dev/null || exit 0
-      cd "$CI_PROJECT_DIR"/infra
-      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/pr1-prod-eu-it-s-home-77872ece"
       )
   artifacts:
     when: always
@@ -118,20 +112,14 @@ pr2-prod-eu-it-s-home-77872ece:
       cp /opt/tools/tofu "$TERRACE_BIN"
   script:
     - |
+      (
+      trap 'terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/pr2-prod-eu-it-s-home-77872ece" || true' EXIT
       set -e
       command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
       case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"/infra
       terrace run-all plan '--env="Prod (EU), it'\''s '\$'HOME"' --changed "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --shard 2/2 -lock=false --out-dir "$out/pr2-prod-eu-it-s-home-77872ece/bundle" --summary-file "$out/pr2-prod-eu-it-s-home-77872ece/summary.json"
-  after_script:
-    - |
-      (
-      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
-      set -e
-      command -v terrace >/dev/null || exit 0
-      cd "$CI_PROJECT_DIR"/infra
-      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/pr2-prod-eu-it-s-home-77872ece"
       )
   artifacts:
     when: always
@@ -220,20 +208,14 @@ plan1-prod-eu-it-s-home-77872ece:
       cp /opt/tools/tofu "$TERRACE_BIN"
   script:
     - |
+      (
+      trap 'terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/plan1-prod-eu-it-s-home-77872ece" || true' EXIT
       set -e
       command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
       case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"/infra
       terrace run-all plan '--env="Prod (EU), it'\''s '\$'HOME"' --shard 1/2 -lock=false --out-dir "$out/plan1-prod-eu-it-s-home-77872ece/bundle" --summary-file "$out/plan1-prod-eu-it-s-home-77872ece/summary.json" --summary-file "$out/plan1-prod-eu-it-s-home-77872ece/summary.md" --summary-file "$out/plan1-prod-eu-it-s-home-77872ece/summary.html"
-  after_script:
-    - |
-      (
-      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
-      set -e
-      command -v terrace >/dev/null || exit 0
-      cd "$CI_PROJECT_DIR"/infra
-      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/plan1-prod-eu-it-s-home-77872ece"
       )
   artifacts:
     when: always
@@ -266,20 +248,14 @@ plan2-prod-eu-it-s-home-77872ece:
       cp /opt/tools/tofu "$TERRACE_BIN"
   script:
     - |
+      (
+      trap 'terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/plan2-prod-eu-it-s-home-77872ece" || true' EXIT
       set -e
       command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
       case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
       out="$CI_PROJECT_DIR/.terrace/ci"
       cd "$CI_PROJECT_DIR"/infra
       terrace run-all plan '--env="Prod (EU), it'\''s '\$'HOME"' --shard 2/2 -lock=false --out-dir "$out/plan2-prod-eu-it-s-home-77872ece/bundle" --summary-file "$out/plan2-prod-eu-it-s-home-77872ece/summary.json" --summary-file "$out/plan2-prod-eu-it-s-home-77872ece/summary.md" --summary-file "$out/plan2-prod-eu-it-s-home-77872ece/summary.html"
-  after_script:
-    - |
-      (
-      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
-      set -e
-      command -v terrace >/dev/null || exit 0
-      cd "$CI_PROJECT_DIR"/infra
-      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/plan2-prod-eu-it-s-home-77872ece"
       )
   artifacts:
     when: always
@@ -323,6 +299,8 @@ apply-prod-eu-it-s-home-77872ece:
         exit 3
       fi
     - |
+      (
+      trap 'terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/apply-prod-eu-it-s-home-77872ece" || true' EXIT
       set -e
       command -v terrace >/dev/null || { echo "terrace is not on PATH. Set install in the ci block of terrace.hcl." >&2; exit 1; }
       case "${TERRACE_PLAN_KEY:-}" in "" | \$\(*) echo "The secret TERRACE_PLAN_KEY is not set. Bundles hold secrets, and travel only encrypted." >&2; exit 1 ;; esac
@@ -333,14 +311,6 @@ apply-prod-eu-it-s-home-77872ece:
       case "${TERRACE_ALLOW_UNREVIEWED_IN:-}" in "prod-eu-it-s-home-77872ece" | "(all)") set -- "$@" --allow-unreviewed ;; esac
       terrace ci merge --out-dir "$out/apply-prod-eu-it-s-home-77872ece/bundle" "$out/plan1-prod-eu-it-s-home-77872ece/bundle" "$out/plan2-prod-eu-it-s-home-77872ece/bundle"
       terrace run-all apply '--env="Prod (EU), it'\''s '\$'HOME"' --non-interactive -lock-timeout=5m --out-dir "$out/apply-prod-eu-it-s-home-77872ece/bundle" --summary-file "$out/apply-prod-eu-it-s-home-77872ece/summary.json" --summary-file "$out/apply-prod-eu-it-s-home-77872ece/summary.md" --summary-file "$out/apply-prod-eu-it-s-home-77872ece/summary.html" "$@"
-  after_script:
-    - |
-      (
-      export PATH="$CI_PROJECT_DIR/.terrace/bin:$PATH"
-      set -e
-      command -v terrace >/dev/null || exit 0
-      cd "$CI_PROJECT_DIR"/infra
-      terrace ci keep "$CI_PROJECT_DIR/.terrace/ci/apply-prod-eu-it-s-home-77872ece"
       )
   artifacts:
     when: always
