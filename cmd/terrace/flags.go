@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/git"
 )
 
@@ -227,6 +228,9 @@ func (a *app) completeSelection() error {
 			return errors.New("--graph needs --graph-root outside a git repository")
 		} else if a.graphRoot == "" {
 			s.DownstreamIn = top
+		}
+		if boundary := fsys.Abs(a.req.Dir, s.Boundary); s.Boundary != "" && fsys.Inside(fsys.Abs(a.req.Dir, s.DownstreamIn), boundary) {
+			s.DownstreamIn = boundary
 		}
 	}
 	if a.shard == "" {

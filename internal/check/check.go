@@ -137,6 +137,9 @@ func (x *checker) dependencies(ctx context.Context, t *tree.Tree) {
 			}
 			continue
 		}
+		if t.IsLeftover(d.File) {
+			x.fail(Invalid, d.Range, "Missing upstream stack", "No unit block describes "+x.l.Name(upstream.Dir)+" any more.")
+		}
 		x.crossEnvironment(t, upstream.Dir, d.Range)
 	}
 }

@@ -127,9 +127,11 @@ func (w *autoincludeWriter) attribute(n *node, x *expression, open leftOpen) (st
 		return "", err
 	}
 	// Paths between generated folders are written relative, so that the tree can be moved or copied.
-	if n.kind == "dependency" && x.name == "config_path" {
+	switch {
+	case open.components: // only the nested blueprint knows the folder of the unit that it is given
+	case n.kind == "dependency" && x.name == "config_path":
 		v = w.relative(v)
-	} else if n.kind == "dependencies" && value.IsSequence(v) {
+	case n.kind == "dependencies" && value.IsSequence(v):
 		v = cty.TupleVal(lists.Map(value.Items(v), w.relative))
 	}
 	return p.literal(v), nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -33,9 +34,18 @@ type partial struct {
 // failing stands for a part that could not be evaluated, where try or a condition may pass over it.
 const failing = "[][0]"
 
-// waits reports whether x needs an open reference, or a name that a loop around it binds.
+// ofTheMoment lists the functions whose result belongs to a run. Written out, it would make each bundle stale.
+var ofTheMoment = []string{"timestamp", "plantimestamp", "uuid", "get_terraform_command", "get_terraform_cli_args"}
+
+// waits reports whether x needs one of those, an open reference, or a name that a loop around it binds.
 func (p *partial) waits(x hclsyntax.Expression, bound []string) bool {
-	return slices.ContainsFunc(x.Variables(), func(t hcl.Traversal) bool { return slices.Contains(bound, t.RootName()) || p.isOpen(t) })
+	momentary := false
+	_ = hclsyntax.VisitAll(x, func(n hclsyntax.Node) hcl.Diagnostics {
+		call, isCall := n.(*hclsyntax.FunctionCallExpr)
+		momentary = momentary || (isCall && slices.Contains(ofTheMoment, call.Name))
+		return nil
+	})
+	return momentary || slices.ContainsFunc(x.Variables(), func(t hcl.Traversal) bool { return slices.Contains(bound, t.RootName()) || p.isOpen(t) })
 }
 
 func (p *partial) value(x hcl.Expression) (cty.Value, error) {
@@ -87,10 +97,13 @@ func (p *partial) forgivingIf(forgive bool, write func() (string, error)) (strin
 func (p *partial) splice(x hclsyntax.Expression, bound []string) (string, error) {
 	var out strings.Builder
 	at := x.Range().Start.Byte
-	for _, operand := range operandsOf(x) {
+	for i, operand := range operandsOf(x) {
 		code, err := p.code(operand, bound)
 		if err != nil {
 			return "", err
+		}
+		if call, isCall := x.(*hclsyntax.FunctionCallExpr); isCall && i == 0 && (!call.ExpandFinal || len(call.Args) > 1) {
+			code = p.anchored(call, code)
 		}
 		out.Write(p.text[at:operand.Range().Start.Byte])
 		out.WriteString(code)
@@ -98,6 +111,20 @@ func (p *partial) splice(x hclsyntax.Expression, bound []string) (string, error)
 	}
 	out.Write(p.text[at:x.Range().End.Byte])
 	return out.String(), nil
+}
+
+// anchored makes the first argument of a call count from where the call is written, if it is a path.
+func (p *partial) anchored(call *hclsyntax.FunctionCallExpr, path string) string {
+	dir, stays := p.frame.dir, `^([/~]|[A-Za-z]:)`
+	switch {
+	case call.Name == "run_cmd":
+		stays = `^([^.]|$)`
+	case call.Name != "abspath" && slices.Contains(funcs.FileNames(), call.Name):
+		dir = filepath.Dir(call.Range().Filename)
+	case !slices.Contains([]string{"read_terragrunt_config", "read_tfvars_file", "sops_decrypt_file", "mark_as_read"}, call.Name):
+		return path
+	}
+	return fmt.Sprintf(`[for path in [%s] : length(regexall(%q, path)) > 0 ? path : join("/", [%s, path])][0]`, path, stays, p.literal(cty.StringVal(filepath.ToSlash(dir))))
 }
 
 // operandsOf returns the expressions right within x, in the order of the text.

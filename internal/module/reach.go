@@ -38,8 +38,13 @@ func (s *scope) reach(address string) (reached []string) {
 	if resource == nil {
 		return nil
 	}
+	byInstance := s.anyOf(resource.refsOf("for_each")) != nil
+	reaches := func(refs []reference) bool {
+		return s.anyOf(refs) != nil ||
+			byInstance && slices.ContainsFunc(refs, func(ref reference) bool { return ref.path.RootName() == "each" && step(ref.path, 1) == "value" })
+	}
 	for _, a := range resource.attrs {
-		if s.anyOf(a.refs) != nil {
+		if reaches(a.refs) {
 			reached = append(reached, a.name)
 		}
 	}
@@ -48,7 +53,7 @@ func (s *scope) reach(address string) (reached []string) {
 		if name == "dynamic" {
 			name = b.name()
 		}
-		if s.anyOf(b.refs()) != nil && !slices.Contains(reached, name) {
+		if reaches(b.refs()) && !slices.Contains(reached, name) {
 			reached = append(reached, name)
 		}
 	}

@@ -59,7 +59,7 @@ func (f *finder) stackFiles() []string {
 }
 
 func (f *finder) hasStack(dir string) bool {
-	return f.hasStackFile(dir) || f.t.Project.RootFile(dir) != "" && f.plain
+	return f.hasStackFile(dir) || f.t.IsPlainRoot(dir)
 }
 
 func (f *finder) hasStackFile(dir string) bool {

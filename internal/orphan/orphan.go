@@ -12,14 +12,17 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/kballard/go-shellquote"
 
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/project"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/tree"
+	"github.com/terrace-iac/terrace/internal/workdir"
 )
 
 // Orphan is a state that has lost its stack.
@@ -33,7 +36,9 @@ type Orphan struct {
 	Now state.Location
 
 	finish []string // the command that finishes a move which broke off
-	commit string   // one that has the stack, if any is known
+	// stays is set if its module is still in its folder.
+	stays  bool
+	commit string // one that has the stack, if any is known
 	store  *state.Detached
 }
 
@@ -51,6 +56,9 @@ func (o Orphan) Message() string {
 	case o.Now.Known():
 		return fmt.Sprintf("The backend of %s now points to %s, but its old state at %s %s, which no stack manages. "+
 			"Take the state along with `terrace backend migrate %s %[5]s`, or change the backend back, to keep or to destroy them.", o.Path, o.Now.Shown(), location, holds, path)
+	case o.stays:
+		return fmt.Sprintf("%s is no stack any more, but its state at %s %s, which no stack manages. "+
+			"To keep them, name it in roots in %s, or move them with `terrace mv %s OTHER --resource ADDRESS`.", o.Path, location, holds, project.File, path)
 	default:
 		return fmt.Sprintf("%s was removed or moved, but its state at %s %s, which no stack manages. "+
 			"If it was moved, run `terrace mv %s NEW`. Otherwise bring the folder back%s, to keep or to destroy them.", o.Path, location, holds, path, o.restore())
@@ -69,7 +77,8 @@ func (o Orphan) restore() string {
 	if o.commit == "" {
 		return ""
 	}
-	return " (`" + shellquote.Join("git", "checkout", o.commit[:min(len(o.commit), 12)], "--", o.Path) + "`)"
+	folder, _, _ := strings.Cut(o.Path, "/@") // one environment of a folder has none of its own
+	return " (`" + shellquote.Join("git", "checkout", o.commit[:min(len(o.commit), 12)], "--", folder) + "`)"
 }
 
 // Find returns the orphans under the tree's folder. Under an offline locator it reads only local
@@ -194,7 +203,7 @@ func (f *finder) find(ctx context.Context, stacks []*config.Header, removedToo b
 }
 
 func (f *finder) orphan(s *suspect) Orphan {
-	o := Orphan{Path: f.l.Name(s.dir()), Location: s.location, Resources: -1, store: s.store}
+	o := Orphan{Path: f.l.Name(s.dir()), Location: s.location, Resources: -1, store: s.store, stays: f.plain && workdir.HasModule(s.dir())}
 	if s.state != nil {
 		o.Resources = s.state.ManagedCount()
 	}

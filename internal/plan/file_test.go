@@ -229,7 +229,7 @@ func TestOutputsFromJSON(t *testing.T) {
 			"ordered": {"actions": ["create"], "after": [null, "a"], "after_unknown": [true, false]},
 			"inside":  {"actions": ["create"], "after": {"a": 1, "b": [null, null]}, "after_unknown": {"b": [true, true], "c": true}},
 			"list":    {"actions": ["update"], "before": ["x"], "after": ["a", null], "after_unknown": [false, true]}}}`
-	p, err := FromJSON([]byte(shown))
+	p, err := FromJSONAndFile([]byte(shown), "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -255,11 +255,11 @@ func TestOddJSON(t *testing.T) {
 		head + `"errored": false} {}`:                                                       "more after the end",
 		head + `"resource_changes": [{"address": "a.b", "change": {"actions": ["melt"]}}]}`: `a.b: the action ["melt"] is new`,
 	} {
-		if _, err := FromJSON([]byte(text)); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := FromJSONAndFile([]byte(text), ""); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: got %v, want %q", text, err, cause)
 		}
 	}
-	if p, err := FromJSON([]byte(head + `"deferred_changes": [{}]}`)); err != nil || !p.Incomplete || p.Empty() {
+	if p, err := FromJSONAndFile([]byte(head+`"deferred_changes": [{}]}`), ""); err != nil || !p.Incomplete || p.Empty() {
 		t.Errorf("with deferred changes: %+v, %v", p, err)
 	}
 }

@@ -72,7 +72,7 @@ func FuzzFromJSON(f *testing.F) {
 		"output_changes": {"k": {"actions": ["update"], "before": {}, "after": {"a": 1}},
 			"u": {"actions": ["create"], "after": ["a", null], "after_unknown": [false, true], "after_sensitive": true}}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if p, err := FromJSON(data); err == nil {
+		if p, err := FromJSONAndFile(data, ""); err == nil {
 			wantSound(t, p)
 		}
 	})

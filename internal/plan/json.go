@@ -39,14 +39,12 @@ var shownActions = map[string]Action{
 	"delete,create": Replace, "create,delete": Replace, "forget,create": Replace, "create,forget": Replace,
 }
 
-// FromJSON reads the output of `show -json PLAN`, which says less than the plan file. A partly
-// unknown output has no type there, so a sequence in it that may be a set becomes unknown as a
-// whole. The PriorOutputs of a destroy are as the present code would make them. And with OpenTofu,
+// FromJSONAndFile reads the output of `show -json PLAN`. It is what to fall back on after ReadFile.
+//
+// The JSON says less than the plan file, so the outputs' types and prior values come from that file
+// as far as it can be read. Without them, a partly unknown sequence that may be a set becomes unknown
+// as a whole, and the PriorOutputs of a destroy are as the present code would make them. With OpenTofu,
 // Refreshes is set only for drift.
-func FromJSON(data []byte) (*Plan, error) { return fromJSON(data, outputFacts{}) }
-
-// FromJSONAndFile is FromJSON with the outputs' types and prior values taken from the plan file
-// that was shown, as far as that can be read. It is what to fall back on after ReadFile.
 func FromJSONAndFile(data []byte, path string) (*Plan, error) {
 	inFile, _ := outputsInFile(path) // none if it is encrypted, say
 	return fromJSON(data, inFile)

@@ -1,7 +1,7 @@
 // Package plan holds a plan's changes and planned outputs as plain values, and decides whether
 // one plan covers another.
 //
-// A Plan comes from the plan file itself (ReadFile), from the engine's `show -json` (FromJSON), or
+// A Plan comes from the plan file itself (ReadFile), from the engine's `show -json` (FromJSONAndFile), or
 // from a bundle (Unmarshal). Nothing here starts an engine.
 package plan
 

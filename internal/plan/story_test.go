@@ -161,7 +161,7 @@ func (s *stack) fromJSON(m made) *Plan {
 	if p.Empty() != (m.code == 0) || p.Incomplete != (m.code == 1) {
 		s.Errorf("the engine exited %d, but Empty is %v and Incomplete %v", m.code, p.Empty(), p.Incomplete)
 	}
-	untyped, err := FromJSON(m.shown)
+	untyped, err := FromJSONAndFile(m.shown, "")
 	if err != nil {
 		s.Fatal(err)
 	}

@@ -31,13 +31,19 @@ type Binder struct {
 	// busySince, if set, leaves out the files other than code that are being written since then.
 	busySince time.Time
 	ignored   func() map[string]bool
+	isTracked func(file string) bool
 	// spelled has the whole digests of files, by those of their texts: many stacks share a module.
 	spelled memo.Map[string, string]
 }
 
 // NewBinder returns a binder for a plan that started at busySince, or with the zero time for an apply.
 func NewBinder(ctx context.Context, l *stack.Locator, outDirs []string, busySince time.Time) *Binder {
-	return &Binder{l: l, outDirs: outDirs, busySince: busySince, ignored: sync.OnceValue(func() map[string]bool {
+	isTracked := func(file string) bool {
+		repo := git.Repo{Dir: filepath.Dir(file), Env: l.Environment()}
+		listed, _ := repo.Output(ctx, "--literal-pathspecs", "ls-files", "--", filepath.Base(file)) // without git, none is
+		return listed != ""
+	}
+	return &Binder{l: l, outDirs: outDirs, busySince: busySince, isTracked: isTracked, ignored: sync.OnceValue(func() map[string]bool {
 		ignored := map[string]bool{}
 		if repo, err := git.Open(l.Root, l.Environment()); err == nil {
 			paths, _ := repo.Ignored(ctx) // without git, every file counts
@@ -74,8 +80,8 @@ func (b *Binder) Code(o *stack.Outline, args engine.Args) (Binding, error) {
 		case b.isIgnored(file) || filepath.Base(file) == workdir.LockFile: // the review has a copy of that
 			bound.Local = append(bound.Local, name)
 		}
-		text := strings.ReplaceAll(string(data), "\r\n", "\n")                                         // line ends differ between checkouts of one commit
-		if filepath.Base(file) == config.ValuesFile || filepath.Base(file) == config.AutoincludeFile { // a blueprint may have written paths there
+		text := strings.ReplaceAll(string(data), "\r\n", "\n")                                                                          // line ends differ between checkouts of one commit
+		if slices.Contains([]string{config.ValuesFile, config.AutoincludeFile, config.BlueprintAutoincludeFile}, filepath.Base(file)) { // a blueprint may have written paths there
 			text = b.l.Portable(text)
 		}
 		if bound.Code[name] = value.Digest(text); IsCode(name) && filepath.Ext(name) != ".json" {
@@ -107,9 +113,15 @@ func (b *Binder) isOutput(file string) bool {
 	}
 	// A shell has just emptied the file that takes a plan's output, or is filling it.
 	info, err := os.Stat(file)
-	busy := err == nil && !b.busySince.IsZero() && (info.Size() == 0 || info.ModTime().After(b.busySince))
+	busy := err == nil && !b.busySince.IsZero() && (info.ModTime().After(b.busySince) || (info.Size() == 0 && b.mayTakeOutput(file, info)))
 	return busy || strings.HasSuffix(name, ".log") || name == "error-signals.json" ||
 		slices.ContainsFunc(b.outDirs, func(dir string) bool { return fsys.Inside(dir, file) })
+}
+
+// mayTakeOutput tells a file that a shell has emptied for this run from an empty one of the stack's own.
+func (b *Binder) mayTakeOutput(file string, info os.FileInfo) bool {
+	const startUp = time.Minute
+	return info.ModTime().After(b.busySince.Add(-startUp)) && !b.isTracked(file)
 }
 
 func (b *Binder) isIgnored(file string) bool {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kballard/go-shellquote"
 
@@ -36,14 +37,20 @@ func (r *Run) notMoved(ctx context.Context, rm *removal, base *orphan.Version) (
 		if !current.MayManage() || r.Runner.Owners(ctx).Of(current.Location) != "" {
 			continue
 		}
-		if i := slices.IndexFunc(others, func(h heir) bool { return h.inherits(n, current) }); i >= 0 {
+		if heirs := lists.Filter(others, func(h heir) bool { return h.inherits(n, current) }); len(heirs) > 0 {
+			likeliest := slices.MaxFunc(heirs, func(a, b heir) int { return likeness(a.name, n.Name) - likeness(b.name, n.Name) }).name
 			r.Say(nil, api.Warning, "%s is not destroyed, since %s may be the same stack under a new name. If it is, run `%s`. "+
-				"If it is not, remove the one and add the other in separate changes.", n.Name, others[i].name, shellquote.Join("terrace", "mv", n.Name, others[i].name))
+				"If it is not, remove the one and add the other in separate changes.", n.Name, likeliest, shellquote.Join("terrace", "mv", n.Name, likeliest))
 			continue
 		}
 		doomed = append(doomed, rm.version.Tree.Entry(n.File))
 	}
 	return doomed, nil
+}
+
+// likeness counts the folders' names that two paths share.
+func likeness(a, b string) int {
+	return len(lists.Filter(strings.Split(a, "/"), func(name string) bool { return slices.Contains(strings.Split(b, "/"), name) }))
 }
 
 // An heir is a present stack that may have taken over from a removed one.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/bundle"
@@ -28,6 +29,11 @@ func (r *Run) planRemovals(ctx context.Context) (err error) {
 		}
 		if err := rm.take(outcomes, err); err != nil {
 			return err
+		}
+		if !r.Args.Applies() && !r.Request.Allow.Downstream {
+			if stop := r.guardBelowRemoved(ctx, rm); api.IsStop(stop) {
+				r.Say(nil, api.Warning, "The apply will stop: %s", strings.TrimPrefix(stop.Error(), api.ErrStopped.Error()+": "))
+			}
 		}
 	}
 	return nil

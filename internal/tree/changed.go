@@ -10,6 +10,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/engine"
 	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/lists"
@@ -115,6 +116,9 @@ func (t *Tree) why(ctx context.Context, c *changeSet, e *Entry, origins map[stri
 	}
 	var gone []string
 	for _, d := range e.Header.Dependencies {
+		if t.IsLeftover(d.File) || (!t.Locator.Loader.IsFile(d.File) && strings.Contains(d.File, config.GeneratedDir) && !t.Ungenerated(ctx, d.File)) {
+			return "an upstream is not generated any more"
+		}
 		if !t.Locator.Loader.IsFile(d.File) {
 			gone = append(gone, d.File)
 		}

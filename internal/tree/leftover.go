@@ -24,6 +24,9 @@ const (
 
 func isMarked(dir string) bool { return fsys.Exists(filepath.Join(dir, leftoverMark)) }
 
+// IsLeftover reports whether a stack lies in a folder that no block describes any more.
+func (t *Tree) IsLeftover(file string) bool { return isMarked(filepath.Dir(file)) }
+
 // markLeftovers gives the mark to exactly those of the entries that are left over.
 func (g *generation) markLeftovers(entries []*Entry) error {
 	var errs []error

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -77,6 +78,13 @@ func (t *Tree) plainRoots() ([]string, error) {
 	return t.roots, nil
 }
 
+// IsPlainRoot reports whether a search finds a plain root in dir.
+func (t *Tree) IsPlainRoot(dir string) bool {
+	roots, _ := t.plainRoots() // a search reports that
+	file := t.Project.RootFile(dir)
+	return file != "" && slices.Contains(roots, file)
+}
+
 // A moduleFolder is one with a module's files.
 type moduleFolder struct {
 	dir string
@@ -86,7 +94,8 @@ type moduleFolder struct {
 	hasState bool
 }
 
-var backendBlock = regexp.MustCompile(`\b(backend\s+"?\w+"?|cloud)\s*\{|"(backend|cloud)"\s*:`)
+// backendBlock also matches one with a slip in it.
+var backendBlock = regexp.MustCompile(`\bbackend\s*"|\b(backend\s+\w+|cloud)\s*\{|(?m:^\s*(backend|cloud)\b[^=\n]*$)|"(backend|cloud)"\s*:`)
 
 func (t *Tree) readFolder(dir string) moduleFolder {
 	f := moduleFolder{dir: dir}
@@ -98,8 +107,8 @@ func (t *Tree) readFolder(dir string) moduleFolder {
 			if !config.IsPlain(entry.Name()) {
 				return false
 			}
-			text, _ := diag.Read(filepath.Join(dir, entry.Name()))
-			return backendBlock.Match(text)
+			text, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
+			return backendBlock.Match(bytes.ReplaceAll(text, []byte{0}, nil)) // UTF-16 is one way to be broken
 		})
 		return f
 	}
@@ -134,7 +143,7 @@ func (t *Tree) IdleRoots() (sentences []string) {
 	}
 	for _, r := range t.Project.RootSettings {
 		if !slices.ContainsFunc(files, func(file string) bool { return t.Project.Matches(r.Pattern, t.Project.FolderOf(filepath.Dir(file))) }) {
-			sentences = append(sentences, fmt.Sprintf("%s: the block root %q matches no plain root.", diag.Place(r.Range), r.Pattern))
+			sentences = append(sentences, fmt.Sprintf("In %s, the block root %q matches no root module.", project.File, r.Pattern))
 		}
 	}
 	return sentences

@@ -80,8 +80,9 @@ func pageOverviewFollowsFilters(t *testing.T, b *browser) {
 	if len(own) == 0 || len(own) == len(all) {
 		t.Fatal("the sample needs losses in prod and elsewhere")
 	}
-	wantInOrder(t, b.each("#panel h3", "textContent"), "Environments1", fmt.Sprint("Deletes or replaces", len(own), ","), "Legend")
+	wantInOrder(t, b.each("#panel h3", "textContent"), "Environments1", fmt.Sprint("Deletes or replaces", len(own)))
 	wantNone(t, b.text("panel"), "envs/dev/", "envs/test/")
+	b.click(".legend summary", 0)
 	wantInOrder(t, b.each(".legend", "innerText"), "stopped", "deferred", "until its upstreams", "From an upstream", "the cause")
 }
 
@@ -184,6 +185,7 @@ func pageContrast(t *testing.T, b *browser) {
 		for _, r := range []*api.Result{sampleTroubled(), samplePlan(), sampleFailedApply(), sampleUnchecked()} {
 			b.open(t, rendered(t, ".html", r), "")
 			b.call("Emulation.setEmulatedMedia", params{"features": []params{{"name": "prefers-color-scheme", "value": scheme}}})
+			b.click(".legend summary", 0)
 			wantText(t, b.eval(faintTexts), "")
 			b.click("#view [data-stack]", 0)
 			for i := range strings.Count(b.each("#tabs button", "value"), ",") + 1 {

@@ -114,7 +114,7 @@ func (w *walker) wants(rel, name string) bool {
 
 // IsState is true of files that must have one copy only.
 func IsState(name string) bool {
-	return strings.HasSuffix(name, ".tfstate") || name == "terraform.tfstate.d" ||
+	return strings.HasSuffix(name, ".tfstate") || name == "terraform.tfstate.d" || (strings.HasPrefix(name, ".") && strings.HasSuffix(name, ".lock.info")) ||
 		(strings.HasSuffix(name, ".backup") && strings.Contains(name, ".tfstate."))
 }
 

@@ -77,7 +77,7 @@ function legend() {
   const present = new Set(run.stacks.map(statusOf));
   const signs = [...actionSigns].filter(([action]) => run.stacks.some((stack) => stack.changes?.some((change) => change.action === action)));
   const row = (/** @type {HTMLElement} */ sample, /** @type {string} */ meaning) => el("div", "line", sample, el("span", "quiet", meaning));
-  return el("section", "legend", el("h3", "", "Legend"),
+  return el("details", "fold legend", el("summary", "", "Legend and keys"),
     [...statusMeanings].filter(([status]) => present.has(status)).map(([status, meaning]) => row(badge(status), meaning)),
     row(el("span", "arrow", "⟶"), "From an upstream to a stack that depends on it."),
     run.stacks.some((stack) => stack.causes) && row(toned("planned", el("span", "arrow", "⟶")), "In colour: that upstream is the cause of the result."),
@@ -92,15 +92,16 @@ function overview(shown) {
     const stacks = remark.stacks.filter((path) => paths.has(path));
     return stacks.length || !remark.stacks.length ? { ...remark, stacks } : [];
   });
-  const remarks = groupBy(own, (remark) => ["Error", "Stopped"].includes(remark.label));
-  const [failures, warnings] = [remarks.get(true) ?? [], remarks.get(false) ?? []];
+  const labelled = (/** @type {string[]} */ ...labels) => own.filter((remark) => labels.includes(remark.label));
+  const [failures, warnings, steps] = [labelled("Error", "Stopped"), labelled("Warning"), labelled("Order of deletions")];
   const passes = (/** @type {Change & {stack: string}} */ loss) => stacksAt([loss.stack]).some((stack) => paths.has(stack.path) && itemPasses(stack, loss));
   return el("div", "",
     section("Failures and stops", failures.length, inParts(failures, remarkCard, 5)),
     environmentTable(shown),
+    legend(),
     section("Warnings", warnings.length, inParts(warnings, remarkCard, 3)),
     (run.losses ?? []).map((list) => lossSection({ ...list, losses: list.losses.filter(passes) })),
-    legend());
+    section("Order of deletions", steps.length, inParts(steps, remarkCard, 3)));
 }
 
 const markTones = new Map([["+", "create"], ["-", "delete"], ["~", "update"], ["!", "replace"], ["#", "title"]]);
