@@ -11,10 +11,10 @@ import (
 // A plan and its apply may be made under two identities. This file tells the settings that say who acts
 // from those that say where, such as a region or an account. No plan shows either kind.
 
-// Bearing is what a value decides about a provider.
+// Bearing is what a value decides about a provider or a backend.
 type Bearing string
 
-// The bearings, from the weakest. A value that reaches no provider has none, which is "".
+// The bearings, from the weakest. A value that reaches neither has none, which is "".
 const (
 	// OnWho is that of a token or a password.
 	OnWho Bearing = "who"
@@ -71,6 +71,15 @@ func eachSetting(top *block, visit func(*attribute, Bearing)) {
 	walk(top)
 }
 
+// connections returns the blocks that configure a provider or a backend.
+func connections(blocks []*block) []*block {
+	tops := ofKind(blocks, "provider")
+	for _, terraform := range ofKind(blocks, "terraform") {
+		tops = append(tops, ofKind(terraform.blocks, "backend")...)
+	}
+	return tops
+}
+
 func (a *attribute) source() string { return string(a.expr.Range().SliceBytes(a.file.src)) }
 
 // WithoutIdentity returns the text of a file, less the values that only say who its providers and its
@@ -80,13 +89,9 @@ func WithoutIdentity(name, text string) string {
 	if diags.HasErrors() {
 		return text
 	}
-	tops := ofKind(f.blocks, "provider")
-	for _, terraform := range ofKind(f.blocks, "terraform") {
-		tops = append(tops, ofKind(terraform.blocks, "backend")...)
-	}
 	var settings []*attribute
 	kept := map[*attribute]string{}
-	for _, top := range tops {
+	for _, top := range connections(f.blocks) {
 		eachSetting(top, func(a *attribute, bearing Bearing) {
 			settings, kept[a] = append(settings, a), bearing.Place(a.source())
 		})
@@ -116,8 +121,12 @@ func (p *Parser) Bearings(m *Module) map[string]Bearing {
 }
 
 func (s *scope) bearing() (found Bearing) {
-	for _, provider := range s.module.each("provider") {
-		eachSetting(provider, func(a *attribute, bearing Bearing) {
+	var tops []*block
+	for _, f := range s.module.files { // one that an override replaces counts too
+		tops = append(tops, connections(f.blocks)...)
+	}
+	for _, top := range tops {
+		eachSetting(top, func(a *attribute, bearing Bearing) {
 			if bearing == OnRole && roleAccount.MatchString(a.source()) && !strings.Contains(a.source(), "?") { // only the role's name varies
 				bearing = OnWho
 			}

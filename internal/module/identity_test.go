@@ -45,6 +45,10 @@ variable "account" {}
 variable "region" {}
 variable "host" {}
 variable "size" {}
+variable "state" {}
+terraform {
+  backend "local" { path = "${var.state}.tfstate" }
+}
 locals { region = lower(var.region) }
 provider "aws" {
   region = local.region
@@ -69,7 +73,7 @@ resource "x" "y" { size = var.size }
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := map[string]Bearing{"token": OnWho, "role": OnRole, "role_name": OnWho, "account": OnRole, "region": OnWhere, "host": OnWhere}
+	want := map[string]Bearing{"token": OnWho, "role": OnRole, "role_name": OnWho, "account": OnRole, "region": OnWhere, "host": OnWhere, "state": OnWhere}
 	if got := p.Bearings(m); !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -23,8 +23,10 @@ type Facts struct {
 	SettingsChanged bool
 	// OtherCredentials is set if this job has a TF_VAR_, a role or a backend's password that the plan had not.
 	OtherCredentials bool
-	// Unset says which values a new plan would lack, although they led a provider somewhere.
+	// Unset says which values a new plan would lack.
 	Unset []string
+	// OtherVariables names those whose TF_VAR_ is not the plan's.
+	OtherVariables []string
 	// HasApplyHooks is set if any hook fires on the apply.
 	HasApplyHooks bool
 	// Hooked is set if a hook has run since the plan, or will before the engine applies.

@@ -3,10 +3,13 @@ package review
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/module"
+	"github.com/terrace-iac/terrace/internal/plan"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/value"
 )
@@ -23,7 +26,13 @@ type Identity struct {
 	Places map[string]string `json:"places,omitempty"`
 }
 
-const roleLabel = "the account of its role"
+const (
+	roleLabel   = "the account of its role"
+	envVarLabel = "env_vars."
+)
+
+// placeName matches the environment variables by which providers are told where to act.
+var placeName = regexp.MustCompile(`(^|_)(REGION|ZONE|LOCATION|PROJECT|SUBSCRIPTION|TENANT|ACCOUNT_ID|ENDPOINT|HOST|HOSTNAME|ADDR|URL|NAMESPACE|OWNER|ORG|ORGANIZATION|CTX)(_|$)`)
 
 // Identity describes a stack as this job sees it. The bearings are those from its plan.
 func (b *Binder) Identity(s *stack.Located, bearings map[string]module.Bearing) *Identity {
@@ -48,6 +57,18 @@ func (b *Binder) Identity(s *stack.Located, bearings map[string]module.Bearing) 
 			id.Places["generated "+g.Path] = digest(module.WithoutIdentity(g.Path, g.Contents))
 		}
 	}
+	for _, x := range s.ExtraArgs {
+		for name, text := range x.Env {
+			variable, isVariable := strings.CutPrefix(name, "TF_VAR_")
+			switch {
+			case x.Unknown != nil || !slices.Contains(x.Commands, "plan"):
+			case isVariable:
+				id.Places[envVarLabel+name] = digest(bearings[variable].Place(text))
+			case placeName.MatchString(name) && !strings.Contains(name, "OIDC"): // the address of a token differs in each job
+				id.Places[envVarLabel+name] = digest(text)
+			}
+		}
+	}
 	if role := cmp.Or(b.l.RoleARN, s.Role.ARN); role != "" {
 		id.Places[roleLabel] = digest(module.OnRole.Place(role))
 	}
@@ -68,10 +89,19 @@ func (b Binding) Differences(now Binding) []string {
 	changes := b.ValueChanges(values)
 	for _, name := range slices.Sorted(maps.Keys(is.Variables)) {
 		if is.Variables[name] != was.Variables[name] && is.Places["input "+name] != was.Places["input "+name] {
-			changes = append(changes, "TF_VAR_"+name+" changed, and may lead a provider to another account or region")
+			changes = append(changes, "TF_VAR_"+name+" changed, and may lead to another state, account or region")
 		}
 	}
-	if before, after := was.Places[roleLabel], is.Places[roleLabel]; before != after && before != "" && after != "" {
+	for _, label := range slices.Sorted(maps.Keys(was.Places)) {
+		if place := is.Places[label]; strings.HasPrefix(label, envVarLabel) && place != "" && place != was.Places[label] {
+			changes = append(changes, label+" changed")
+		}
+	}
+	switch before, after := was.Places[roleLabel], is.Places[roleLabel]; {
+	case before == "" || before == after:
+	case after == "":
+		changes = append(changes, "it was planned under a role, and this job names none")
+	default:
 		changes = append(changes, roleLabel+" changed")
 	}
 	return changes
@@ -89,22 +119,41 @@ func (b Binding) OtherCredentials(now Binding) bool {
 	if b.Identity == nil || now.Identity == nil {
 		return false
 	}
-	for name, digest := range now.Identity.Variables {
-		if digest != b.Identity.Variables[name] {
-			return true
-		}
-	}
-	return len(b.ValueChanges(now.Values)) > 0
+	return len(b.OtherVariables(now)) > 0 || len(b.ValueChanges(now.Values)) > 0
 }
 
-// Unset names the TF_VAR_ values that led a provider somewhere, and that a new plan would have to do without.
+// Unset names the TF_VAR_ values, other than credentials, that a new plan would have to do without.
 func (b Binding) Unset(now Binding) (lines []string) {
 	if b.Identity == nil || now.Identity == nil {
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.Identity.Variables)) {
-		if now.Identity.Variables[name] == "" && now.Identity.Places["input "+name] != b.Identity.Places["input "+name] {
+		if now.Identity.Variables[name] == "" && b.Identity.Bearings[name] != module.OnWho {
 			lines = append(lines, "TF_VAR_"+name+" was set for the plan, and is not set now")
+		}
+	}
+	return lines
+}
+
+// OtherVariables names the variables for which this job has another TF_VAR_ than the plan had.
+func (b Binding) OtherVariables(now Binding) []string {
+	if b.Identity == nil || now.Identity == nil {
+		return nil
+	}
+	return lists.Filter(slices.Sorted(maps.Keys(now.Identity.Variables)), func(name string) bool {
+		return now.Identity.Variables[name] != b.Identity.Variables[name]
+	})
+}
+
+// HiddenByUnknowns says where another value of a variable would pass unseen, since the review has
+// only "known after apply" there.
+func HiddenByUnknowns(reviewed *plan.Plan, variable string, reach module.Reach) (lines []string) {
+	for _, c := range reviewed.Changes {
+		after := value.Members(c.After)
+		for _, attribute := range reach(c.Address) {
+			if v, planned := after[attribute]; planned && !v.IsWhollyKnown() {
+				lines = append(lines, c.Address+": "+attribute+" was not known at the review, and TF_VAR_"+variable+" has changed")
+			}
 		}
 	}
 	return lines

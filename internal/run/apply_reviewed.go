@@ -146,7 +146,7 @@ func (s *reviewedStack) gather(ctx context.Context, located *stack.Located) (f r
 	}
 	now := review.Binding{Values: s.binder.Values(asPlanned, s.review.Args), Identity: s.identityOf(asPlanned, s.review)}
 	f.ValueChanges, f.PathsMoved = s.review.Differences(now), s.review.PathsMoved(located)
-	f.OtherCredentials, f.Unset = s.review.OtherCredentials(now), s.review.Unset(now)
+	f.OtherCredentials, f.OtherVariables, f.Unset = s.review.OtherCredentials(now), s.review.OtherVariables(now), s.review.Unset(now)
 	if s.review.Settings != "" || f.UpstreamChanged {
 		f.SettingsChanged = s.review.Settings == "" || s.review.Settings != s.binder.Settings(asPlanned, s.review.Args)
 	}
@@ -204,7 +204,11 @@ func (s *reviewedStack) Check(ctx context.Context, j *job.Job, p *job.Plan) (job
 	var beyond []string
 	if s.replanned != nil {
 		s.facts.Location = s.run.Runner.Portable(j.Report.State.Location.String())
-		if beyond = review.Beyond(s.review, p.Plan, s.facts, s.allow); len(beyond) > 0 || s.review.Plan == nil {
+		beyond = review.Beyond(s.review, p.Plan, s.facts, s.allow)
+		for _, name := range s.facts.OtherVariables {
+			beyond = append(beyond, review.HiddenByUnknowns(s.review.Plan, name, s.run.Runner.Modules.ReachOfVariable(j.Module, name))...)
+		}
+		if len(beyond) > 0 || s.review.Plan == nil {
 			j.Show(p)
 		}
 	}

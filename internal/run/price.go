@@ -2,8 +2,11 @@ package run
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"runtime"
 
+	"github.com/zclconf/go-cty/cty"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/terrace-iac/terrace/internal/api"
@@ -11,6 +14,8 @@ import (
 	"github.com/terrace-iac/terrace/internal/job"
 	"github.com/terrace-iac/terrace/internal/process"
 	"github.com/terrace-iac/terrace/internal/review"
+	"github.com/terrace-iac/terrace/internal/secret"
+	"github.com/terrace-iac/terrace/internal/value"
 )
 
 // estimates bounds the commands that run at once. They mostly wait for a price service.
@@ -28,10 +33,34 @@ func (r *Run) price(ctx context.Context, n *Node, p *job.Plan) *api.Cost {
 	}
 	var err error
 	if p.Cost, err = r.estimate(ctx, n, p.JSON); err != nil {
-		p.Cost = &api.Cost{Unknown: r.Runner.Secrets.Of(n.Dir).Mask(err.Error())}
-		r.Say(n, api.Warning, "Its cost is unknown: %s", p.Cost.Unknown)
+		own := secretsOf(p)
+		mask := func(err error) string { return own.Mask(r.Runner.Secrets.Of(n.Dir).Mask(err.Error())) }
+		r.Say(n, api.Warning, "Its cost is unknown: %s", mask(err))
+		if exit, ok := errors.AsType[*process.ExitError](err); ok {
+			exit.Stderr = "" // it may quote any part of the plan, and summaries are published
+		}
+		p.Cost = &api.Cost{Unknown: mask(err)}
 	}
 	return p.Cost
+}
+
+// secretsOf knows what the engine masks in a plan's text, and leaves bare in its JSON.
+func secretsOf(p *job.Plan) *secret.Masker {
+	m := &secret.Masker{}
+	for _, c := range p.Changes {
+		m.Add(c.Before)
+		m.Add(c.After)
+	}
+	var shown struct {
+		Variables map[string]struct{ Value json.RawMessage }
+	}
+	_ = json.Unmarshal(p.JSON, &shown) // the engine wrote it
+	for name, variable := range p.Module.Variables {
+		if v, err := value.FromJSON(shown.Variables[name].Value); variable.Sensitive && err == nil && v != cty.NilVal {
+			m.Add(v.Mark(value.Sensitive))
+		}
+	}
+	return m
 }
 
 func (r *Run) estimate(ctx context.Context, n *Node, planJSON []byte) (*api.Cost, error) {

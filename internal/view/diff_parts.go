@@ -54,6 +54,9 @@ func diffParts(s api.StackResult) (parts []diffPart) {
 
 // changeNamed finds the change with whose address a title begins. A key may hold spaces.
 func changeNamed(title string, actions map[string]api.Action) api.Change {
+	if _, to, moved := strings.Cut(title, movedTo); moved && actions[to] == api.Move {
+		return api.Change{Address: to, Action: api.Move}
+	}
 	for i, c := range title {
 		if action := actions[title[:i]]; c == ' ' && action != "" {
 			if strings.HasPrefix(title[i:], " (deposed") {
@@ -65,7 +68,27 @@ func changeNamed(title string, actions map[string]api.Action) api.Change {
 	return api.Change{}
 }
 
+// reasons returns what the engine says of a change as a whole, beyond its action.
+func (p diffPart) reasons() (found []string) {
+	for i, line := range p.lines {
+		text, comment := strings.CutPrefix(line, "  # ")
+		from, _, moved := strings.Cut(text, movedTo)
+		switch reason := titleReason.FindString(strings.TrimPrefix(text, p.Address)); {
+		case i == 0 && moved && p.Action == api.Move:
+			found = append(found, "moved from "+from)
+		case i == 0 && reason != "":
+			found = append(found, reason)
+		case i > 0 && comment:
+			found = append(found, strings.TrimSuffix(strings.TrimPrefix(text, "("), ")"))
+		case strings.HasPrefix(line, "+/- "):
+			found = append(found, "the new object is created first")
+		}
+	}
+	return found
+}
+
 const (
+	movedTo     = " has moved to "
 	forcesNote  = " # forces replacement"
 	unknownText = "(known after apply)"
 	// attributeColumn is where the names of a resource's own attributes start.
@@ -82,7 +105,10 @@ type attributeDiff struct {
 var (
 	attributeHead = regexp.MustCompile(`^      [-+~] ([\w-]+)`)
 	paddedEquals  = regexp.MustCompile(`^( *[-+~] (?:[\w-]+|"[^"]*")) +=`)
-	closingLine   = regexp.MustCompile(`^ *([]})]|EOT)`)
+	titleReason   = regexp.MustCompile(`deposed object|tainted|due to changes in replace_triggered_by|as requested`)
+	// tellingLine has no mark, and yet says which item changes, or stands for the change.
+	tellingLine = regexp.MustCompile(`^ *((name|id|key) += ".*"|\(sensitive value\))$`)
+	closingLine = regexp.MustCompile(`^ *([]})]|EOT)`)
 )
 
 // attributes returns those that a part changes.
@@ -102,7 +128,7 @@ func (p diffPart) attributes() (found []attributeDiff) {
 		case changed:
 		case column == open[last] && closingLine.MatchString(line):
 			open = open[:last]
-		case text == line:
+		case text == line && !tellingLine.MatchString(line):
 			continue
 		}
 		a := &found[len(found)-1]

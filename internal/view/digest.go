@@ -19,6 +19,7 @@ const attributeLines = 12
 type sharedChange struct {
 	api.Change
 	stacks     []string
+	reasons    []string
 	attributes []attributeDiff
 	// origins has the upstream outputs behind the attributes, by the attributes' names.
 	origins map[string][]string
@@ -42,9 +43,10 @@ func digestOf(r *api.Result) (digest []*sharedChange) {
 		}
 		for _, c := range s.Changes {
 			attributes := worthShowing(parts[c], origins[c.Address])
-			key := fmt.Sprintf("%q %#v", c, attributes)
+			reasons := parts[c].reasons()
+			key := fmt.Sprintf("%q %q %#v", c, reasons, attributes)
 			if alike[key] == nil {
-				alike[key] = &sharedChange{Change: c, attributes: attributes, origins: map[string][]string{}}
+				alike[key] = &sharedChange{Change: c, reasons: reasons, attributes: attributes, origins: map[string][]string{}}
 				digest = append(digest, alike[key])
 			}
 			shared := alike[key]
@@ -79,6 +81,9 @@ func worthShowing(part diffPart, origins []api.Origin) (shown []attributeDiff) {
 
 // lines words the attributes, each with its notes on its first line.
 func (c *sharedChange) lines() (lines []string) {
+	if len(c.reasons) > 0 {
+		lines = append(lines, "  # "+clipBytes(strings.Join(c.reasons, "; "), 400))
+	}
 	for _, a := range c.attributes {
 		var notes []string
 		if a.forces {
@@ -87,13 +92,14 @@ func (c *sharedChange) lines() (lines []string) {
 		if origins := lists.Distinct(c.origins[a.name]); len(origins) > 0 {
 			notes = append(notes, "from "+firstFew(origins, itself))
 		}
-		own := lists.Map(a.lines[:min(len(a.lines), attributeLines)], func(line string) string { return clipBytes(line, 400) })
+		own := lists.Map(a.lines, func(line string) string { return clipBytes(line, 400) })
 		if len(notes) > 0 {
 			own[0] += " # " + strings.Join(notes, "; ")
 		}
-		if lines = append(lines, own...); len(a.lines) > attributeLines {
-			lines = append(lines, "    … "+plural(len(a.lines)-attributeLines, "more line"))
+		if cut := len(own) - attributeLines; cut > 0 { // the old text of a rewrite is at the start, and the new at the end
+			own = slices.Replace(own, attributeLines/2, attributeLines/2+cut, "    … "+plural(cut, "more line"))
 		}
+		lines = append(lines, own...)
 	}
 	return lines
 }

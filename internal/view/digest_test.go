@@ -133,3 +133,22 @@ func TestCost(t *testing.T) {
 	wantText(t, data.Stacks[0].Cost+"; "+data.Stacks[2].Cost, "+12.50 USD; unknown")
 	wantInOrder(t, data.Cost, "unknown for 2 stacks")
 }
+
+func TestDigestKeepsWhatTellsAChangeApart(t *testing.T) {
+	const update = "  # a.b will be updated in-place\n"
+	for _, c := range []struct {
+		action     api.Action
+		diff, want string
+	}{
+		{api.Delete, "  # a.b (deposed object 1f) will be destroyed\n  # (left over)\n", "# deposed object; left over"},
+		{api.Replace, "  # a.b is tainted, so it must be replaced\n+/- resource \"a\" \"b\" {\n", "# tainted; the new object is created first"},
+		{api.Move, "  # a.old has moved to a.b\n", "# moved from a.old"},
+		{api.Update, update + "  # (imported from \"i-1\")\n", `# imported from "i-1"`},
+		{api.Update, update + "      ~ text = jsonencode(\n            (sensitive value)\n        )\n", "(sensitive value)"},
+		{api.Update, update + "      ~ rule {\n            name = \"ssh\"\n          ~ port = 1 -> 2\n        }\n", `name = "ssh"`},
+		{api.Update, update + "      ~ text = <<-EOT\n" + strings.Repeat("          - old\n", 20) + strings.Repeat("          + new\n", 20) + "        EOT\n", "… 30 more lines\n          + new"},
+	} {
+		s := api.StackResult{Path: "app", Status: api.Planned, Diff: c.diff, Changes: []api.Change{{Address: "a.b", Action: c.action}}}
+		wantInOrder(t, atTerminal(&api.Result{Command: "plan", Stacks: []api.StackResult{s}}, false), string(c.action)+" a.b", c.want, "--full-diff")
+	}
+}
