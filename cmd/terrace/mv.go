@@ -33,7 +33,7 @@ func (a *app) moveCommand() *cobra.Command {
 			}
 			if len(resources) > 0 {
 				m, err := move.PrepareResources(cmd.Context(), t, fsys.Abs(a.req.Dir, args[0]), fsys.Abs(a.req.Dir, args[1]), resources, force)
-				defer m.Close()
+				defer m.Close() //nolint:staticcheck // a move that fails its checks may hold locks
 				if err != nil {
 					return err
 				}

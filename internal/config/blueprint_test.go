@@ -44,7 +44,7 @@ func TestWhatABlueprintGenerates(t *testing.T) {
 		"its own path":       {block("unit", "u", "path = unit.u.path"), "error: Cycle of references"},
 		"only path":          {auto("unit", "inputs = { a = unit.it.name }"), "error: There is only path"},
 		"a mistyped local":   {auto("unit", "inputs = { a = [dependency.a, local.b] }"), `error: There is no local "b"`},
-		"a mistyped block":   {auto("unit", `dependancy "a" {}`), "error: Unsupported block type"},
+		"a mistyped block":   {auto("unit", `depends "a" {}`), "error: Unsupported block type"},
 		"each of the unit":   {block("unit", "u", "path = each.key\nexpansion { for_each = { a = 5 } }\nautoinclude { inputs = { n = each.value } }"), `"n" = 5`},
 		"each within": {auto("unit", "dependency \"d\" {\nexpansion { for_each = toset([\"a\"]) }\nconfig_path = \"../${each.key}\"\n}"),
 			`config_path = "../${each.key}" expansion { for_each = toset(["a"]) }`},

@@ -27,7 +27,7 @@ func must[T any](v T, err error) T {
 func recorded(engine, name string) Stack {
 	dir := filepath.Join("testdata", "aws")
 	s := Stack{
-		Plan:  must(plan.FromJSON(must(os.ReadFile(filepath.Join(dir, engine+"-"+name+".json"))))),
+		Plan:  must(plan.FromJSONAndFile(must(os.ReadFile(filepath.Join(dir, engine+"-"+name+".json"))), "")),
 		State: must(state.Parse(must(os.ReadFile(filepath.Join(dir, engine+"-state.json"))))),
 		Code:  map[string]*module.Resource{},
 	}

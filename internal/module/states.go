@@ -170,7 +170,7 @@ func (in *instance) instancesOf(b *block) (all []bound) {
 	}
 	collection := in.evaluate(a.expr)
 	switch {
-	case !value.IsMapping(collection) && !(value.IsSequence(collection) && collection.IsWhollyKnown()), collection.LengthInt() > maxInstances:
+	case !value.IsMapping(collection) && (!value.IsSequence(collection) || !collection.IsWhollyKnown()), collection.LengthInt() > maxInstances:
 		return []bound{nil}
 	case collection.LengthInt() == 0:
 		return nil

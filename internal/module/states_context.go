@@ -36,9 +36,10 @@ func (in *instance) surround(ctx *hcl.EvalContext, expr hcl.Expression) *hcl.Eva
 	inner := ctx.NewChild()
 	inner.Functions = standIns(expr)
 	for name := range inner.Functions {
-		if name == "abspath" {
+		switch name {
+		case "abspath":
 			inner.Functions[name] = absolutePath(w.Dir)
-		} else if name == "file" {
+		case "file":
 			inner.Functions[name] = fileOrUnknown(w.root.Dir)
 		}
 	}

@@ -63,11 +63,12 @@ func (l *Locator) locate(ctx context.Context, c *config.Config, offline bool) (*
 		return nil, sourceError(c, err)
 	}
 	s.Spec.Include, s.Spec.Exclude, s.Spec.Tofu = c.IncludeInCopy, c.ExcludeFromCopy, s.Engine.Tofu
-	if s.Spec.Root == "" && c.Plain != nil {
+	switch {
+	case s.Spec.Root == "" && c.Plain != nil:
 		layOutPlain(s)
-	} else if s.Spec.Root == "" {
+	case s.Spec.Root == "":
 		s.Spec.InputPaths = workdir.PathsIn(c.Inputs)
-	} else {
+	default:
 		if s.Spec.Root, err = l.fetchWithRetries(ctx, s, offline); err != nil {
 			return nil, err
 		}

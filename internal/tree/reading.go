@@ -21,7 +21,8 @@ func (t *Tree) Reading(c *config.Config) []string {
 	code, _ := t.codeIn.Get(dir, func() (files []string, _ error) {
 		_ = filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 			switch {
-			case err != nil: // the run reports that too
+			case err != nil:
+				return nil //nolint:nilerr // the run reports that too
 			case entry.IsDir() && isMachinery(entry.Name()):
 				return filepath.SkipDir
 			case !entry.IsDir() && (config.IsPlain(path) || filepath.Ext(path) == ".hcl"):
