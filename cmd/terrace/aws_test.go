@@ -1,4 +1,4 @@
-//go:build aws
+//go:build aws && unix
 
 package main
 
