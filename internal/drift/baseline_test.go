@@ -155,6 +155,17 @@ func FuzzBaseline(f *testing.F) {
 	})
 }
 
+func TestAnAcceptedStarIsNoPattern(t *testing.T) {
+	wildcard, other := Entry{Class: Unmanaged, Scope: "dns", Subject: "Z1_*.example.com"}, Entry{Class: Unmanaged, Scope: "dns", Subject: "Z1_www.example.com"}
+	b := &Baseline{}
+	for range 2 {
+		b.Accept(Survey{[]Entry{wildcard}, everything})
+		if b = must(ParseBaseline(b.Bytes())); !b.Accepts(wildcard, lastDay) || b.Accepts(other, lastDay) {
+			t.Fatalf("it must accept the wildcard record alone:\n%s", b.Bytes())
+		}
+	}
+}
+
 func TestIDsTakePatterns(t *testing.T) {
 	const text = "unmanaged aws arn:aws:rds:*:1:snapshot:rds:db-*\nunmanaged aws arn:aws:ec2:r:1:snapshot:* until=2030-01-31\n" +
 		"unmanaged aws arn:aws:logs:r:1:log-group:app:*\nunmanaged azure /subscriptions/1/resourceGroups/Backup-*\n"

@@ -18,6 +18,8 @@ const (
 	versionWord   = "format_version"
 	formatVersion = "1"
 	untilWord     = "until="
+	// plainStar is a * that belongs to an id, as in a wildcard DNS record. An id with one is no pattern.
+	plainStar = `\*`
 )
 
 var introduction = []string{
@@ -84,7 +86,9 @@ func (l *line) read(words []string) error {
 		return fmt.Errorf("this line must read: %s [until=YYYY-MM-DD] [# comment]", form)
 	}
 	if l.Scope, l.Subject = words[1], words[2]; l.Class == Unmanaged {
-		l.pattern = patternOf(l.Subject)
+		if l.Subject = strings.ReplaceAll(words[2], plainStar, "*"); l.Subject == words[2] {
+			l.pattern = patternOf(l.Subject)
+		}
 		return nil
 	}
 	if l.Attribute, l.Digest = words[3], words[4]; !digestForm.MatchString(l.Digest) {
@@ -144,6 +148,9 @@ func (b *Baseline) Bytes() []byte {
 	for i, l := range b.lines {
 		if i == 0 || l.Scope != b.lines[i-1].Scope {
 			rows = append(rows, "")
+		}
+		if l.Class == Unmanaged && l.pattern == nil && patternOf(l.Subject) != nil {
+			l.Subject = strings.ReplaceAll(l.Subject, "*", plainStar)
 		}
 		words := l.words()
 		if l.until != "" {
