@@ -34,12 +34,13 @@ func (r *Run) price(ctx context.Context, n *Node, p *job.Plan) *api.Cost {
 	var err error
 	if p.Cost, err = r.estimate(ctx, n, p.JSON); err != nil {
 		own := secretsOf(p)
-		mask := func(err error) string { return own.Mask(r.Runner.Secrets.Of(n.Dir).Mask(err.Error())) }
-		r.Say(n, api.Warning, "Its cost is unknown: %s", mask(err))
-		if exit, ok := errors.AsType[*process.ExitError](err); ok {
-			exit.Stderr = "" // it may quote any part of the plan, and summaries are published
+		mask := func(text string) string { return own.Mask(r.Runner.Secrets.Of(n.Dir).Mask(text)) }
+		if exit, ok := errors.AsType[*process.ExitError](err); ok && exit.Stderr != "" {
+			r.Say(n, api.Notice, "The cost command printed: %s", mask(exit.Stderr))
+			exit.Stderr = "" // it may quote any part of the plan, and summaries publish warnings
 		}
-		p.Cost = &api.Cost{Unknown: mask(err)}
+		p.Cost = &api.Cost{Unknown: mask(err.Error())}
+		r.Say(n, api.Warning, "Its cost is unknown: %s", p.Cost.Unknown)
 	}
 	return p.Cost
 }
