@@ -25,7 +25,8 @@ func TestThePageOfTwoAccountsWorks(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	env := moto.Start(t).With(process.Env{"TF_CLI_CONFIG_FILE": os.Getenv("TERRACE_TEST_CLI_CONFIG"), "TG_TF_PATH": testkit.Engine(t), "XDG_CACHE_HOME": t.TempDir()})
-	if out, err := followPage(t, "aws.md", dir, env); err != nil || !slices.Contains(rows(string(out)), "envs/prod/app succeeded 1 0 0") {
+	overHTTP := []string{"use_lockfile = true", "use_lockfile = true\nskip_bucket_enforced_tls = true"} // moto has no TLS
+	if out, err := followPage(t, "aws.md", dir, env, overHTTP...); err != nil || !slices.Contains(rows(string(out)), "envs/prod/app succeeded 1 0 0") {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	for name, account := range map[string]string{"dev": "111111111111", "prod": "222222222222"} {

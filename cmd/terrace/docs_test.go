@@ -224,14 +224,15 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 	}
 }
 
-// followPage writes a page's files into an empty folder, and runs its commands.
-func followPage(t *testing.T, name, dir string, env process.Env) ([]byte, error) {
+// followPage writes a page's files into an empty folder, and runs its commands. edits are pairs of an old
+// and a new text for the files.
+func followPage(t *testing.T, name, dir string, env process.Env, edits ...string) ([]byte, error) {
 	page, err := os.ReadFile("../../docs/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, file := range regexp.MustCompile("(?s)\n`([^`\n]+)` [^\n]*:\n\n```hcl\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
-		testkit.Write(t, filepath.Join(dir, file[1]), file[2])
+		testkit.Write(t, filepath.Join(dir, file[1]), strings.NewReplacer(edits...).Replace(file[2]))
 	}
 	return process.Output(t.Context(), process.Command{Path: "sh", Args: []string{"-ec", pageBlocks(t, name, "sh")[0]}, Dir: dir, Env: env})
 }
