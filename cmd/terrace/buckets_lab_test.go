@@ -38,7 +38,7 @@ resource "terraform_data" "disk" {}
 
 var bucketSettings = map[string]string{
 	"gcs":     `bucket = "states", prefix = path_relative_to_include(), project = "p", location = "EU", gcs_bucket_labels = { team = "sre" }`,
-	"azurerm": `storage_account_name = "devstoreaccount1", container_name = "states", key = "${path_relative_to_include()}.tfstate"`,
+	"azurerm": `storage_account_name = "acmestates", container_name = "states", key = "${path_relative_to_include()}.tfstate"`,
 }
 
 func bucketEstate(t *testing.T, engine, backend string) (*estate, *buckets.Store) {

@@ -75,9 +75,10 @@ func freePort(t testing.TB) string {
 	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
 
-// The account that Azurite always has, with its published key; and the container that Azure makes in it.
+// An account with the key that Azurite publishes, and the container that Azure makes in it. Terraform signs in
+// another way for the name of Azurite's own account.
 const (
-	account    = "devstoreaccount1"
+	account    = "acmestates"
 	accountKey = "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw=="
 	container  = "states"
 )
@@ -86,7 +87,7 @@ const (
 // proxy that leads every connection to the gate, and the gate's certificate.
 func Azure(t testing.TB) *Store {
 	t.Helper()
-	address := testkit.Serve(t, regexp.MustCompile(`listens on http://(127\.0\.0\.1:\d+)\D`), "azurite-blob",
+	address := testkit.Serve(t, regexp.MustCompile(`listens on http://(127\.0\.0\.1:\d+)\D`), "env", "AZURITE_ACCOUNTS="+account+":"+accountKey, "azurite-blob",
 		"--blobHost", "127.0.0.1", "--blobPort", freePort(t), "--inMemoryPersistence", "--skipApiVersionCheck", "--disableTelemetry", "--silent")
 	makeContainer(t, address)
 	s := &Store{}
