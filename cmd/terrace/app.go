@@ -28,6 +28,8 @@ type app struct {
 	options
 
 	sharedRunFlags *pflag.FlagSet
+	// parsed is set once the command line has been understood.
+	parsed bool
 	// declined is set if the run ended with its first review, whose table is on the screen already.
 	// approved is set once any question has had a yes.
 	declined, approved bool
@@ -85,6 +87,7 @@ func (a *app) commands() *cobra.Command {
 
 // complete fills in the request from the environment, once the flags are parsed.
 func (a *app) complete(cmd *cobra.Command, _ []string) (err error) {
+	a.parsed = true
 	if err := errors.Join(a.readEnvironment(cmd.Flags()), a.completeScreen(), refuseEmpty(cmd.Flags())); err != nil {
 		return err
 	}
@@ -102,6 +105,12 @@ func (a *app) complete(cmd *cobra.Command, _ []string) (err error) {
 		return fmt.Errorf("--working-dir: there is no folder %s", a.req.Dir)
 	}
 	return a.completeSelection()
+}
+
+// screenForMistake takes the log format and the like from a command line that is wrong in some other way.
+func (a *app) screenForMistake(global *pflag.FlagSet, argv []string) {
+	global.ParseErrorsAllowlist.UnknownFlags = true
+	_ = errors.Join(global.Parse(argv), a.readEnvironment(global), a.completeScreen()) // the first mistake is the one to tell
 }
 
 func (a *app) completeScreen() error {

@@ -47,10 +47,13 @@ func exitWith(code int) error {
 
 func (a *app) execute(ctx context.Context, argv []string) int {
 	root := a.commands()
-	argv, err := a.normalise(root, argv)
+	normal, err := a.normalise(root, argv)
 	if err == nil {
-		root.SetArgs(argv)
+		root.SetArgs(normal)
 		err = root.ExecuteContext(ctx)
+	}
+	if err != nil && !a.parsed {
+		a.screenForMistake(root.PersistentFlags(), argv)
 	}
 	code, said := errors.AsType[exitCode](err)
 	interrupted, bySignal := errors.AsType[process.Interrupted](context.Cause(ctx))

@@ -248,13 +248,5 @@ func (p *partial) literal(v cty.Value) string {
 	default:
 		return string(value.Literal(v).Bytes())
 	}
-	switch kind := v.Type(); {
-	case kind.IsSetType():
-		return "toset(" + code + ")"
-	case kind.IsListType():
-		return "tolist(" + code + ")"
-	case kind.IsMapType():
-		return "tomap(" + code + ")"
-	}
-	return code
+	return value.Converted(v.Type(), code)
 }

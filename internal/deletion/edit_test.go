@@ -24,7 +24,11 @@ const stored = `{"version": 4, "serial": 7, "lineage": "l", "outputs": {}, "yet_
 ]}`
 
 func open(t rapid.TB, data []byte) *state.Document {
-	d, err := state.ParseDocument(data)
+	pulled, err := state.ParsePulled(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	d, err := pulled.Document()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -31,22 +31,9 @@ func expression(v cty.Value) string {
 	case ty.IsCollectionType() && v.LengthInt() == 0:
 		return emptyCollection(ty)
 	case value.IsMapping(v):
-		return converted(ty, objectText(value.Members(v), expression))
+		return value.Converted(ty, objectText(value.Members(v), expression))
 	}
-	return converted(ty, tupleText(value.Items(v), expression))
-}
-
-// converted turns the text of a tuple or an object into the collection that ty is, if it is one.
-func converted(ty cty.Type, text string) string {
-	switch {
-	case ty.IsListType():
-		return "tolist(" + text + ")"
-	case ty.IsSetType():
-		return "toset(" + text + ")"
-	case ty.IsMapType():
-		return "tomap(" + text + ")"
-	}
-	return text
+	return value.Converted(ty, tupleText(value.Items(v), expression))
 }
 
 // sample returns the text of some value of a type. HCL cannot name a type in an expression, but a
@@ -64,9 +51,9 @@ func sample(ty cty.Type) string {
 	case ty.IsTupleType():
 		return tupleText(ty.TupleElementTypes(), sample)
 	case ty.IsMapType():
-		return converted(ty, `{"":`+sample(ty.ElementType())+"}")
+		return value.Converted(ty, `{"":`+sample(ty.ElementType())+"}")
 	case ty.IsCollectionType():
-		return converted(ty, "["+sample(ty.ElementType())+"]")
+		return value.Converted(ty, "["+sample(ty.ElementType())+"]")
 	}
 	return "null"
 }
@@ -82,7 +69,7 @@ func emptyCollection(ty cty.Type) string {
 	if ty.IsMapType() {
 		return "zipmap([], " + emptyCollection(cty.List(ty.ElementType())) + ")"
 	}
-	return converted(ty, "slice("+sample(cty.List(ty.ElementType()))+", 0, 0)")
+	return value.Converted(ty, "slice("+sample(cty.List(ty.ElementType()))+", 0, 0)")
 }
 
 // unknownExpression keeps what may be known of an unknown: that it is not null, how a string begins,

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/terrace-iac/terrace/internal/lists"
 )
 
 // A Reach finds the arguments and nested blocks of a managed resource that are computed from one value.
@@ -13,6 +15,14 @@ type Reach func(address string) []string
 // ReachOfVariable follows a variable of the root module. Call it after init.
 func (p *Parser) ReachOfVariable(m *Module, name string) Reach {
 	return p.rootScope(m, map[string]cty.Value{name: cty.DynamicVal}, nil).reach
+}
+
+// DirectReach follows a variable as far as the first managed resources, and also names the root's outputs that
+// it reaches without one. Call it after init.
+func (p *Parser) DirectReach(m *Module, name string) (_ Reach, outputs []string) {
+	root := p.rootScope(m, map[string]cty.Value{name: cty.DynamicVal}, nil)
+	root.direct = true
+	return root.reach, lists.Filter(sortedKeys(m.Outputs), func(output string) bool { return root.declared("output."+output) != nil })
 }
 
 // ReachOfRead follows one output of a terraform_remote_state, or for "" all of them.

@@ -19,6 +19,8 @@ type scope struct {
 	states    map[string]*taint // of the reads of states, by address
 	// blind, if set, takes the providers that would be obstacles.
 	blind map[string]bool
+	// direct lets nothing pass through a managed resource.
+	direct bool
 
 	parent *scope // nil for the root
 	call   *block // in the parent
@@ -60,7 +62,7 @@ func (s *scope) loadChild(call *block) *scope {
 		return nil
 	}
 	child := newScope(s.parser, m)
-	child.blind, child.states, child.prefix = s.blind, s.states, s.prefix+call.address()+"."
+	child.blind, child.direct, child.states, child.prefix = s.blind, s.direct, s.states, s.prefix+call.address()+"."
 	child.installed, child.parent, child.call, child.key = s.installed, s, call, key
 	return child
 }
@@ -149,6 +151,9 @@ func (s *scope) variableTaint(name string) *taint {
 // replaced, or read only during apply. Reading is also put off by a change in anything that the
 // block, or a call above it, waits for.
 func (s *scope) resourceTaint(b *block) *taint {
+	if s.direct && b.kind == "resource" {
+		return nil
+	}
 	if t := s.anyOf(b.refs()); t != nil || b.kind == "resource" {
 		return t
 	}

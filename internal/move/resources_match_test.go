@@ -48,7 +48,11 @@ func TestAHandoverLosesAndDoublesNothing(t *testing.T) {
 			return []byte(`{"version": 4, "serial": 1, "lineage": "` + label + `", "outputs": {}, "resources": [` + strings.Join(blocks, ",") + "]}")
 		}
 		open := func(data []byte) *state.Document {
-			d, err := state.ParseDocument(data)
+			pulled, err := state.ParsePulled(data)
+			if err != nil {
+				t.Fatal(err)
+			}
+			d, err := pulled.Document()
 			if err != nil {
 				t.Fatal(err)
 			}

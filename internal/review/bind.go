@@ -80,8 +80,9 @@ func (b *Binder) Code(o *stack.Outline, args engine.Args) (Binding, error) {
 		case b.isIgnored(file) || filepath.Base(file) == workdir.LockFile: // the review has a copy of that
 			bound.Local = append(bound.Local, name)
 		}
-		text := strings.ReplaceAll(string(data), "\r\n", "\n")                                                                          // line ends differ between checkouts of one commit
-		if slices.Contains([]string{config.ValuesFile, config.AutoincludeFile, config.BlueprintAutoincludeFile}, filepath.Base(file)) { // a blueprint may have written paths there
+		text := strings.ReplaceAll(string(data), "\r\n", "\n") // line ends differ between checkouts of one commit
+		switch filepath.Base(file) {
+		case config.ValuesFile, config.AutoincludeFile, config.BlueprintAutoincludeFile: // a blueprint may have written paths there
 			text = b.l.Portable(text)
 		}
 		if bound.Code[name] = value.Digest(text); IsCode(name) && filepath.Ext(name) != ".json" {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/plan"
@@ -22,7 +24,8 @@ type Identity struct {
 	// Variables has the digests of the TF_VAR_ values, by the variables' names.
 	Variables map[string]string         `json:"variables,omitempty"`
 	Bearings  map[string]module.Bearing `json:"bearings,omitempty"`
-	// Places has the digests of values less their credentials. Its labels are those of Binding.Values.
+	// Places has the digests of values less their credentials. Its labels are those of Binding.Values,
+	// roleLabel, and envVarLabel with a name.
 	Places map[string]string `json:"places,omitempty"`
 }
 
@@ -87,8 +90,8 @@ func (b Binding) Differences(now Binding) []string {
 		}
 	}
 	changes := b.ValueChanges(values)
-	for _, name := range slices.Sorted(maps.Keys(is.Variables)) {
-		if is.Variables[name] != was.Variables[name] && is.Places["input "+name] != was.Places["input "+name] {
+	for _, name := range b.OtherVariables(now) {
+		if is.Places["input "+name] != was.Places["input "+name] {
 			changes = append(changes, "TF_VAR_"+name+" changed, and may lead to another state, account or region")
 		}
 	}
@@ -98,7 +101,9 @@ func (b Binding) Differences(now Binding) []string {
 		}
 	}
 	switch before, after := was.Places[roleLabel], is.Places[roleLabel]; {
-	case before == "" || before == after:
+	case before == after:
+	case before == "":
+		changes = append(changes, "this job names a role, and it was planned under none")
 	case after == "":
 		changes = append(changes, "it was planned under a role, and this job names none")
 	default:
@@ -146,15 +151,26 @@ func (b Binding) OtherVariables(now Binding) []string {
 }
 
 // HiddenByUnknowns says where another value of a variable would pass unseen, since the review has
-// only "known after apply" there.
-func HiddenByUnknowns(reviewed *plan.Plan, variable string, reach module.Reach) (lines []string) {
-	for _, c := range reviewed.Changes {
-		after := value.Members(c.After)
-		for _, attribute := range reach(c.Address) {
-			if v, planned := after[attribute]; planned && !v.IsWhollyKnown() {
-				lines = append(lines, c.Address+": "+attribute+" was not known at the review, and TF_VAR_"+variable+" has changed")
-			}
+// only "known after apply" there. m is the module as init has installed it.
+func HiddenByUnknowns(reviewed *plan.Plan, parser *module.Parser, m *module.Module, variable string) (lines []string) {
+	if reviewed == nil {
+		return nil
+	}
+	note := func(place string, v cty.Value, planned bool) {
+		if planned && !v.IsWhollyKnown() {
+			lines = append(lines, place+" was not known at the review, and TF_VAR_"+variable+" has changed")
 		}
+	}
+	reach, outputs := parser.DirectReach(m, variable)
+	for _, c := range reviewed.Changes {
+		for _, attribute := range reach(c.Address) {
+			v, planned := value.Attr(c.After, attribute)
+			note(c.Address+": "+attribute, v, planned)
+		}
+	}
+	for _, name := range outputs {
+		v, planned := reviewed.Outputs[name]
+		note("output."+name, v, planned)
 	}
 	return lines
 }

@@ -11,7 +11,8 @@ func TestThePlaceOfARoleMustBeProven(t *testing.T) {
 	}
 	for _, c := range []struct{ plan, apply, want string }{
 		{"1", "1", ""},
-		{"", "1", ""},
+		{"", "", ""},
+		{"", "1", "this job names a role, and it was planned under none"},
 		{"1", "2", "the account of its role changed"},
 		{"1", "", "it was planned under a role, and this job names none"},
 	} {

@@ -206,7 +206,7 @@ func (s *reviewedStack) Check(ctx context.Context, j *job.Job, p *job.Plan) (job
 		s.facts.Location = s.run.Runner.Portable(j.Report.State.Location.String())
 		beyond = review.Beyond(s.review, p.Plan, s.facts, s.allow)
 		for _, name := range s.facts.OtherVariables {
-			beyond = append(beyond, review.HiddenByUnknowns(s.review.Plan, name, s.run.Runner.Modules.ReachOfVariable(j.Module, name))...)
+			beyond = append(beyond, review.HiddenByUnknowns(s.review.Plan, s.run.Runner.Modules, p.Module, name)...)
 		}
 		if len(beyond) > 0 || s.review.Plan == nil {
 			j.Show(p)

@@ -141,8 +141,10 @@ func (r *Run) openRemoval(ctx context.Context, v *orphan.Version, entries []*tre
 	if err != nil {
 		return nil, err
 	}
-	for _, n := range lists.Filter(stacks.Active(), func(n *Node) bool { return n.Err != nil }) {
-		return nil, fmt.Errorf("%s was removed, and does not load as it was at %.12s:\n%s", n.Name, v.Commit, v.Shown(n.Err.Error()))
+	for _, n := range stacks.Active() {
+		if n.Err != nil {
+			return nil, fmt.Errorf("%s was removed, and does not load as it was at %.12s:\n%s", n.Name, v.Commit, v.Shown(n.Err.Error()))
+		}
 	}
 	own := &Run{
 		Request: req, Args: args, Tree: t, Runner: job.NewRunner(t, job.UsualCopies), Stacks: stacks,

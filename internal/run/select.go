@@ -109,9 +109,11 @@ func buildStacks(ctx context.Context, t *tree.Tree, chosen []*tree.Entry, skippe
 		}
 	}
 	t.LinkOutlined(ctx, lists.Map(outlined, func(n *Node) *tree.Entry { return n.Entry }), lists.Map(outlined, func(n *Node) *stack.Outline { return n.outline }))
-	for _, n := range lists.Filter(outlined, func(*Node) bool { return t.Locator.Many }) {
+	for _, n := range outlined {
 		for _, read := range n.Circular {
-			t.Locator.Say(n.Dir, api.Warning, read.String())
+			if t.Locator.Many {
+				t.Locator.Say(n.Dir, api.Warning, read.String())
+			}
 		}
 	}
 	all := t.WithUpstreams(ctx, chosen)

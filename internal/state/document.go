@@ -35,14 +35,13 @@ type Object struct {
 	block, own fields
 }
 
-// ParseDocument reads what `state pull` printed.
-func ParseDocument(data []byte) (*Document, error) {
+// ParsePulled is Parse for what `state pull` printed. It keeps the whole, to be edited or pushed.
+func ParsePulled(data []byte) (*State, error) {
 	s, err := Parse(data)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		s.data = data
 	}
-	s.data = data
-	return s.Document()
+	return s, err
 }
 
 // Document returns the state as the engine gave it. It fails for one that was read directly.

@@ -51,7 +51,7 @@ func (e EngineStore) Read(ctx context.Context, workspace string) (*State, error)
 	if err != nil {
 		return nil, err
 	}
-	pulled, err := Parse(data)
+	pulled, err := ParsePulled(data)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,6 @@ func (e EngineStore) Read(ctx context.Context, workspace string) (*State, error)
 	if pulled.Empty() && (pulled.Serial == 0 || (pulled.Serial == 1 && WritesOnFirstLook(e.Type))) {
 		return &State{}, nil
 	}
-	pulled.data = data
 	return pulled, nil
 }
 

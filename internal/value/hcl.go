@@ -17,3 +17,16 @@ func Literal(v cty.Value) hclwrite.Tokens {
 	}
 	return tokens
 }
+
+// Converted turns the text of a tuple or an object into the collection that ty is, if it is one.
+func Converted(ty cty.Type, text string) string {
+	switch {
+	case ty.IsListType():
+		return "tolist(" + text + ")"
+	case ty.IsSetType():
+		return "toset(" + text + ")"
+	case ty.IsMapType():
+		return "tomap(" + text + ")"
+	}
+	return text
+}
