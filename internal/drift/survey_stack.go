@@ -118,6 +118,9 @@ func (s *survey) unplannable(ctx context.Context, n *run.Node, awaited []string)
 		return nil, err
 	}
 	upstreams := strings.Join(awaited, ", ")
+	if s.Runner.NoDependencyOutputs {
+		return nil, fmt.Errorf("it cannot be checked without the outputs of %s, which --no-dependency-outputs withholds", upstreams)
+	}
 	if state.ManagedCount() > 0 {
 		return nil, fmt.Errorf("it cannot be checked without outputs that are not in the state of %s.\n"+
 			"Apply upstream first. Mocks are not used, since they would make up drift", upstreams)

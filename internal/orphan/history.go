@@ -155,7 +155,7 @@ func (f *finder) removed(ctx context.Context, dir string) []*suspect {
 			}
 		}
 	}
-	return suspects
+	return append(suspects, f.removedUnits(ctx, dir)...)
 }
 
 // redirected returns the watched stacks as they were before each change to a line that their

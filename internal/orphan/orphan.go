@@ -37,9 +37,11 @@ type Orphan struct {
 
 	finish []string // the command that finishes a move which broke off
 	// stays is set if its module is still in its folder.
-	stays  bool
-	commit string // one that has the stack, if any is known
-	store  *state.Detached
+	stays bool
+	// generated is set if a blueprint made it.
+	generated bool
+	commit    string // one that has the stack, if any is known
+	store     *state.Detached
 }
 
 // Message says what happened, and how to get out.
@@ -56,6 +58,9 @@ func (o Orphan) Message() string {
 	case o.Now.Known():
 		return fmt.Sprintf("The backend of %s now points to %s, but its old state at %s %s, which no stack manages. "+
 			"Take the state along with `terrace backend migrate %s %[5]s`, or change the backend back, to keep or to destroy them.", o.Path, o.Now.Shown(), location, holds, path)
+	case o.generated:
+		return fmt.Sprintf("No block generates %s any more, but its state at %s %s, which no stack manages. "+
+			"If it has a new path, run `terrace backend migrate %s NEW`. Otherwise put the block back, to keep or to destroy them.", o.Path, location, holds, path)
 	case o.stays:
 		return fmt.Sprintf("%s is no stack any more, but its state at %s %s, which no stack manages. "+
 			"To keep them, name it in roots in %s, or move them with `terrace mv %s OTHER --resource ADDRESS`.", o.Path, location, holds, project.File, path)
@@ -147,6 +152,8 @@ type suspect struct {
 	state    *state.State
 	// untraceable is set if the stack as it was does not tell where its state is, and never will.
 	untraceable bool
+	// generated is set if a blueprint made it, so that git has no file of it.
+	generated bool
 }
 
 func (s *suspect) dir() string { return filepath.Dir(s.file) }
@@ -204,7 +211,7 @@ func (f *finder) find(ctx context.Context, stacks []*config.Header, removedToo b
 
 func (f *finder) orphan(s *suspect) Orphan {
 	o := Orphan{Path: f.l.Name(s.dir()), Location: s.location, Resources: -1, store: s.store, stays: f.plain && workdir.HasModule(s.dir())}
-	if s.state != nil {
+	if o.generated = s.generated; s.state != nil {
 		o.Resources = s.state.ManagedCount()
 	}
 	if s.outline != nil {

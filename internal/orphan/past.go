@@ -141,6 +141,13 @@ func resolve(ctx context.Context, r *stack.Locator, file string) (*config.Config
 
 // shadowAt returns the tree at a commit, as far as some stacks can be expected to read it.
 func (f *finder) shadowAt(ctx context.Context, commit string, suspects []*suspect) (*shadow.Shadow, error) {
+	if slices.ContainsFunc(suspects, func(s *suspect) bool { return s.generated }) {
+		past, err := shadow.At(ctx, f.history.Repo, commit, shadow.Part{})
+		if err == nil {
+			_ = generate(ctx, past, f.l, config.NoEffects) // a stack that is missing then cannot be traced
+		}
+		return past, err
+	}
 	onTheWay := map[string]bool{}
 	for _, s := range suspects {
 		for dir := s.dir(); !onTheWay[dir]; dir = filepath.Dir(dir) {

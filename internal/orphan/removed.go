@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
@@ -52,12 +53,16 @@ func openVersion(ctx context.Context, t *tree.Tree, repo *git.Repo, commit strin
 	if err != nil {
 		return nil, fmt.Errorf("cannot restore the tree at %.12s, which git may have to fetch: %w", commit, err)
 	}
+	if err := generate(ctx, past, t.Locator, config.AllEffects); err != nil {
+		t.Locator.Say("", api.Warning, fmt.Sprintf("Not all stacks can be generated as they were at %.12s, so one that was removed may be missed:\n%s", commit, past.Shown(err.Error())))
+	}
 	return &Version{Shadow: past, Commit: commit, Tree: tree.New(past.Locator(t.Locator, config.NoEffects))}, nil
 }
 
-// IsGone reports whether nothing is left of a stack but what git ignores.
-func IsGone(t *tree.Tree, dir string) bool {
-	return !t.Locator.Loader.IsFile(t.FileIn(dir)) && !workdir.HasModule(dir)
+// IsGone reports whether nothing is left of a stack but what git ignores, or no block generates it any more.
+func IsGone(ctx context.Context, t *tree.Tree, dir string) bool {
+	file := t.FileIn(dir)
+	return t.IsLeftover(file) || (!t.Locator.Loader.IsFile(file) && !workdir.HasModule(dir) && !t.Ungenerated(ctx, file))
 }
 
 // Removed returns the stacks of a selection that are gone since its git ref, each at the last commit that had it.
@@ -80,11 +85,19 @@ func Removed(ctx context.Context, t *tree.Tree, s api.Selection) (_ *Removal, er
 		return r, err
 	}
 	last := map[*tree.Entry]string{}
+	unitsAtHead := sync.OnceValues(func() ([]string, error) { return unitsAt(ctx, t.Locator, repo, "HEAD", config.AllEffects) })
 	gone := lists.Filter(tree.Stacks(found), func(e *tree.Entry) bool {
-		if !IsGone(t, r.Base.Real(e.Dir)) {
+		if !IsGone(ctx, t, r.Base.Real(e.Dir)) {
 			return false
 		}
 		file := filepath.Join(r.Base.Real(r.Base.Tree.Project.FolderOf(e.Dir)), filepath.Base(e.File))
+		if tree.IsGenerated(e.Dir) {
+			if last[e] = base; workTree {
+				return true
+			}
+			units, err := unitsAtHead()
+			return err == nil && !slices.ContainsFunc(units, func(unit string) bool { return fsys.Inside(unit, r.Base.Real(e.Dir)) })
+		}
 		commit, committed := repo.LastWith(ctx, base, file)
 		if last[e] = commit; fsys.Exists(file) { // it is one environment of a folder that stays
 			last[e], committed = base, true

@@ -92,7 +92,9 @@ func (r *Run) narrowToBundle(b *bundle.Bundle, reviews map[*Node]review.Stack) e
 		return api.Stopf("the bundle has a plan for none of the selected stacks")
 	}
 	for _, e := range b.Entries() {
-		if dir := filepath.Join(r.Tree.Project.Root, e.Path); e.Status.Pending() && e.Removed == "" && fsys.Inside(r.Request.Dir, dir) && !fsys.IsDir(r.Tree.Project.FolderOf(dir)) {
+		dir := filepath.Join(r.Tree.Project.Root, e.Path)
+		gone := !fsys.IsDir(r.Tree.Project.FolderOf(dir)) || (r.Runner.Many && r.Tree.IsLeftover(r.Tree.FileIn(dir)))
+		if gone && e.Status.Pending() && e.Removed == "" && fsys.Inside(r.Request.Dir, dir) {
 			return api.Stopf("the bundle is stale: it has a plan for %s, which is gone. Plan again", r.Runner.Name(dir))
 		}
 	}

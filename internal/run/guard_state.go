@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/terrace-iac/terrace/internal/journal"
+	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/memo"
 	"github.com/terrace-iac/terrace/internal/review"
 	"github.com/terrace-iac/terrace/internal/state"
@@ -108,7 +109,9 @@ func (o *stateOwners) findOthers(ctx context.Context) (map[state.Location]string
 	if err != nil {
 		return nil, err
 	}
-	active, entries, others := o.run.activeFiles(), tree.Stacks(everywhere), map[state.Location]string{}
+	// A unit that has only changed its path may keep its state, which its leftover then names too.
+	entries := lists.Filter(tree.Stacks(everywhere), func(e *tree.Entry) bool { return !offline.IsLeftover(e.File) })
+	active, others := o.run.activeFiles(), map[state.Location]string{}
 	for i, location := range tree.Map(entries, func(e *tree.Entry) state.Location {
 		if active[realFile(e.File)] || e.Header == nil || e.Parent || e.Header.Exclude.Covers("apply") {
 			return state.Location{}

@@ -64,7 +64,7 @@ func removedInBundle(ctx context.Context, t *tree.Tree, req api.Request) (*orpha
 	for _, e := range lists.Filter(b.Entries(), func(e *bundle.Entry) bool { return e.Removed != "" }) {
 		if dir := filepath.Join(t.Project.Root, e.Path); !fsys.Inside(req.Dir, dir) {
 			continue
-		} else if commits[dir] = e.Removed; !orphan.IsGone(t, dir) {
+		} else if commits[dir] = e.Removed; !orphan.IsGone(ctx, t, dir) {
 			return nil, api.Stopf("the bundle is stale: it destroys %s for being removed, which is there again. Plan again", t.Locator.Name(dir))
 		}
 	}

@@ -90,7 +90,7 @@ func (r *Run) guardBelowRemoved(ctx context.Context, rm *removal) error {
 		if current := rm.stateOrNil(ctx, n); current != nil {
 			readers = r.Runner.Owners(ctx).Readers(current.Location)
 		}
-		for _, e := range lists.Filter(present, func(e *tree.Entry) bool { return e.Header != nil }) {
+		for _, e := range lists.Filter(present, func(e *tree.Entry) bool { return e.Header != nil && !r.Tree.IsLeftover(e.File) }) {
 			if slices.Contains(readers, e.File) || slices.ContainsFunc(e.Header.Dependencies, func(d config.Dependency) bool { return filepath.Dir(d.File) == v.Real(n.Dir) }) {
 				standing = append(standing, e.Name+" still depends on "+n.Name)
 			}

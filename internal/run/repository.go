@@ -11,7 +11,7 @@ import (
 )
 
 // repository returns every stack of the repository that really holds the run's folder, in a tree that
-// runs no command.
+// runs no command. Leftovers are among them.
 func (r *Run) repository(ctx context.Context) (*tree.Tree, []*tree.Entry, error) {
 	scope := r.Runner.Scope
 	scope.Effects = config.NoEffects
@@ -22,7 +22,7 @@ func (r *Run) repository(ctx context.Context) (*tree.Tree, []*tree.Entry, error)
 	if err != nil {
 		return nil, nil, err
 	}
-	everywhere, err := offline.Everywhere()
+	everywhere, err := offline.EverywhereWithLeftovers()
 	offline.Load(ctx, everywhere)
 	return offline, everywhere, err
 }

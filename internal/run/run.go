@@ -114,13 +114,19 @@ func open(ctx context.Context, req api.Request, opts Options, log *reporter) (r 
 	if err != nil {
 		return nil, cleanUp, err
 	}
-	if !opts.One && !opts.Survey {
-		if removed, err = findRemoved(ctx, t, req); err != nil {
-			return nil, cleanUp, err
+	if !opts.One {
+		if log.noteBeginning(req); !req.NoGenerate {
+			t, err = t.Generate(ctx, tree.Generation{NoValidate: req.NoValidate})
+		}
+		if err == nil && !opts.Survey {
+			removed, err = findRemoved(ctx, t, req)
+		}
+		if err != nil {
+			return nil, cleanUp, tools.Secrets.Error(err)
 		}
 	}
 	t.Lenient = hasRemoved(removed)
-	t, stacks, err := selectStacks(ctx, t, req, opts, log)
+	stacks, err := selectStacks(ctx, t, req, opts, log)
 	if stacks == nil {
 		return nil, cleanUp, tools.Secrets.Error(err)
 	}

@@ -17,30 +17,23 @@ import (
 
 const excludedReason = "excluded by its exclude block"
 
-// selectStacks returns the run's stacks, and the tree to use from now on. If some stacks are broken,
-// it returns them with the error.
-func selectStacks(ctx context.Context, t *tree.Tree, req api.Request, opts Options, log *reporter) (_ *tree.Tree, _ *Stacks, err error) {
+// selectStacks returns the run's stacks. If some are broken, it returns them with the error.
+func selectStacks(ctx context.Context, t *tree.Tree, req api.Request, opts Options, log *reporter) (_ *Stacks, err error) {
 	var chosen []*tree.Entry
 	skipped := map[*tree.Entry]string{}
 	if opts.One {
 		chosen, err = chooseOwn(ctx, t, req, skipped)
 	} else {
-		log.noteBeginning(req)
-		if !req.NoGenerate {
-			t, err = t.Generate(ctx, tree.Generation{NoValidate: req.NoValidate})
-		}
-		if err == nil {
-			chosen, err = chooseMany(ctx, t, req, skipped, log)
-		}
+		chosen, err = chooseMany(ctx, t, req, skipped, log)
 	}
 	if err != nil {
-		return t, nil, err
+		return nil, err
 	}
 	stacks, err := buildStacks(ctx, t, chosen, skipped)
 	if err != nil {
-		return t, nil, err
+		return nil, err
 	}
-	return t, stacks, reportBroken(t.Locator, stacks)
+	return stacks, reportBroken(t.Locator, stacks)
 }
 
 func chooseOwn(ctx context.Context, t *tree.Tree, req api.Request, skipped map[*tree.Entry]string) ([]*tree.Entry, error) {

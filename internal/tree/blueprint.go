@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/diag"
-	"github.com/terrace-iac/terrace/internal/fsys"
 	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/source"
 	"github.com/terrace-iac/terrace/internal/stack"
@@ -37,6 +37,8 @@ type Generation struct {
 	NoValidate bool
 	// Filters choose among the blueprints, as far as they say type=stack.
 	Filters []string
+	// Disk, if set, takes the files in the place of the checkout.
+	Disk Disk
 }
 
 // Generate writes the stacks that the blueprints describe, and marks the leftovers. If there are any of
@@ -47,39 +49,66 @@ func (t *Tree) Generate(ctx context.Context, how Generation) (*Tree, error) {
 	if err != nil {
 		return t, err
 	}
-	chosen, err := t.blueprintTest(ctx, how.Filters)
+	g, err := t.newGeneration(ctx, how)
 	if err != nil {
 		return t, err
 	}
-	blueprints, err := t.Blueprints()
-	g := &generation{
-		Tree: t, validate: !how.NoValidate, chosen: chosen, errs: []error{err},
-		done: map[string]bool{}, described: map[string]bool{}, snapshots: map[string]bool{},
-	}
-	for _, e := range blueprints {
-		if !g.isLeftover(e.Dir) { // a blueprint can be generated among those written by hand
-			g.errs = append(g.errs, g.generate(ctx, e.File, e.Dir, 0))
-		}
-	}
-	if err = errors.Join(g.errs...); err == nil && !g.passedOver { // else not all that is described is known
+	if err = g.generateAll(ctx); err == nil && !g.passedOver { // else not all that is described is known
 		err = g.markLeftovers(before)
 	}
-	if len(blueprints) > 0 || slices.ContainsFunc(before, func(e *Entry) bool { return g.isLeftover(e.Dir) }) {
+	hasLeftovers := slices.ContainsFunc(before, func(e *Entry) bool { return g.isLeftover(e.Dir) })
+	if err == nil && !g.passedOver && !hasLeftovers {
+		err = g.pruneSnapshots()
+	}
+	if len(g.done) > 0 || hasLeftovers {
 		t = New(stack.NewLocator(t.Project, t.Locator.Scope, t.Locator.Tools))
-		t.Lenient = g.Lenient
 	}
 	return t, err
 }
 
+// Units returns the folders of all unit blocks, even with an error. It writes only the nested blueprints.
+func (t *Tree) Units(ctx context.Context, disk Disk) ([]string, error) {
+	g, err := t.newGeneration(ctx, Generation{Disk: disk})
+	if err != nil {
+		return nil, err
+	}
+	g.listing = true
+	err = g.generateAll(ctx)
+	return g.units, err
+}
+
+func (t *Tree) newGeneration(ctx context.Context, how Generation) (*generation, error) {
+	chosen, err := t.blueprintTest(ctx, how.Filters)
+	return &generation{
+		Tree: t, disk: cmp.Or[Disk](how.Disk, checkout{}), validate: !how.NoValidate, chosen: chosen,
+		done: map[string]bool{}, described: map[string]bool{}, snapshots: map[string][]string{},
+	}, err
+}
+
+func (g *generation) generateAll(ctx context.Context) error {
+	blueprints, err := g.Blueprints()
+	for _, e := range blueprints {
+		if !g.isLeftover(e.Dir) { // a blueprint can be generated among those written by hand
+			err = errors.Join(err, g.generate(ctx, e.File, e.Dir, 0))
+		}
+	}
+	return errors.Join(append(g.errs, err)...)
+}
+
 type generation struct {
 	*Tree
+	disk       Disk
 	validate   bool
 	chosen     func(blueprint string) bool
 	passedOver bool
 	done       map[string]bool // blueprints
 	described  map[string]bool // their components' folders
-	snapshots  map[string]bool
-	errs       []error
+	// snapshots has the files of their catalogs.
+	snapshots map[string][]string
+	// listing collects the units, and writes none.
+	listing bool
+	units   []string
+	errs    []error
 }
 
 // generate ends at the first error, so a blueprint that generates itself twice does not fan out. top is the
@@ -101,7 +130,10 @@ func (g *generation) generate(ctx context.Context, file, top string, depth int) 
 		if depth == MaxBlueprintDepth {
 			return diag.At(c.Range, "Blueprints nested too deeply", fmt.Sprintf("The limit is %d. Does one generate itself?", MaxBlueprintDepth))
 		}
-		g.described[c.Dir] = true
+		if g.described[c.Dir] = true; g.listing && !c.Blueprint {
+			g.units = append(g.units, c.Dir)
+			continue
+		}
 		names, err := g.write(ctx, filepath.Dir(file), top, c)
 		if _, placed := errors.AsType[*diag.Error](err); placed {
 			return err
@@ -144,10 +176,10 @@ func (g *generation) write(ctx context.Context, dir, top string, c config.Compon
 	if err != nil {
 		return nil, err
 	}
-	if err := fsys.Remove(filepath.Join(c.Dir, leftoverMark)); err != nil {
+	if err := g.disk.Remove(filepath.Join(c.Dir, leftoverMark)); err != nil {
 		return nil, err
 	}
-	return names, mirror(from.dir(), c.Dir, names, append(rebased, c.Files...))
+	return names, g.mirror(from.dir(), c.Dir, names, append(rebased, c.Files...))
 }
 
 func (t *Tree) originOf(c config.Component, dir string) (source.Source, error) {

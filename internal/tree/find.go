@@ -32,12 +32,16 @@ var defaultStackFiles = []string{config.StackFile, config.StackFile + ".json"}
 func (t *Tree) Find() ([]*Entry, error) { return t.FindUnder(t.Locator.Dir) }
 
 // Everywhere returns those of the whole repository, or without one of the whole project.
-func (t *Tree) Everywhere() ([]*Entry, error) {
-	top, ok := git.Root(t.Locator.Dir)
-	if !ok {
-		top = t.Project.Root
+func (t *Tree) Everywhere() ([]*Entry, error) { return t.FindUnder(t.top()) }
+
+// EverywhereWithLeftovers is Everywhere with all that may still have resources.
+func (t *Tree) EverywhereWithLeftovers() ([]*Entry, error) { return t.search(t.top()) }
+
+func (t *Tree) top() string {
+	if top, ok := git.Root(t.Locator.Dir); ok {
+		return top
 	}
-	return t.FindUnder(top)
+	return t.Project.Root
 }
 
 // FindUnder is Find for any folder.

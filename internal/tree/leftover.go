@@ -24,6 +24,11 @@ const (
 
 func isMarked(dir string) bool { return fsys.Exists(filepath.Join(dir, leftoverMark)) }
 
+// IsGenerated reports whether a blueprint has written this very folder.
+func IsGenerated(dir string) bool {
+	return fsys.Exists(filepath.Join(dir, generatedList)) || fsys.Exists(filepath.Join(dir, terragruntList))
+}
+
 // IsLeftover reports whether a stack lies in a folder that no block describes any more.
 func (t *Tree) IsLeftover(file string) bool { return isMarked(filepath.Dir(file)) }
 
@@ -34,9 +39,9 @@ func (g *generation) markLeftovers(entries []*Entry) error {
 	for _, e := range entries {
 		switch mark := filepath.Join(e.Dir, leftoverMark); {
 		case g.isLeftover(e.Dir):
-			errs, names = append(errs, writeIfChanged(mark, []byte(markText), 0o644)), append(names, e.Name)
+			errs, names = append(errs, g.writeIfChanged(mark, []byte(markText), 0o644)), append(names, e.Name)
 		case e.leftover && g.isDescribed(e.Dir):
-			errs = append(errs, fsys.Remove(mark))
+			errs = append(errs, g.disk.Remove(mark))
 		}
 	}
 	if len(names) > 0 {
@@ -64,7 +69,7 @@ func (g *generation) isLeftover(dir string) bool {
 			return false
 		case filepath.Base(dir) == config.GeneratedDir:
 			return true
-		case g.owns(dir) && (fsys.Exists(filepath.Join(dir, generatedList)) || fsys.Exists(filepath.Join(dir, terragruntList))):
+		case g.owns(dir) && IsGenerated(dir):
 			return true
 		}
 	}

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/fsys"
+	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/source"
 	"github.com/terrace-iac/terrace/internal/value"
 )
@@ -113,16 +115,24 @@ func (g *generation) snapshot(of template, top string) (string, error) {
 		name = fsys.Rel(top, of.root)
 	}
 	dir := filepath.Join(top, config.GeneratedDir, snapshotsDir, value.Digest(name)[:12])
-	if g.snapshots[dir] {
+	if _, met := g.snapshots[dir]; met {
 		return dir, nil
 	}
-	g.snapshots[dir] = true
 	names, err := listTemplate(of.root, dir)
-	if err == nil && of.origin.Local {
-		err = writeIfChanged(dir+originSuffix, []byte(fsys.Rel(dir, of.root)), 0o644)
+	if g.snapshots[dir] = names; err == nil && of.origin.Local {
+		err = g.writeIfChanged(dir+originSuffix, []byte(fsys.Rel(dir, of.root)), 0o644)
 	}
 	if err != nil {
 		return "", err
 	}
-	return dir, mirror(of.root, dir, names, nil)
+	lost := lists.Filter(generatedIn(dir), func(name string) bool { return !fsys.IsDir(filepath.Dir(filepath.Join(of.root, name))) })
+	return dir, g.mirror(of.root, dir, names, nil, lost...)
+}
+
+// pruneSnapshots removes the folders that the catalogs have lost. They stay while a leftover may need one to be destroyed.
+func (g *generation) pruneSnapshots() (err error) {
+	for dir, names := range g.snapshots {
+		err = errors.Join(err, g.removeStale(dir, names))
+	}
+	return err
 }

@@ -55,12 +55,28 @@ func listTemplate(from, to string) ([]string, error) {
 	return names, err
 }
 
+// A Disk takes what is generated.
+type Disk interface {
+	// Write makes the folders too.
+	Write(path string, data []byte, mode fs.FileMode) error
+	// Remove takes away a file or an empty folder, which need not exist.
+	Remove(path string) error
+}
+
+type checkout struct{}
+
+func (checkout) Write(path string, data []byte, mode fs.FileMode) error {
+	return fsys.Replace(path, data, mode)
+}
+
+func (checkout) Remove(path string) error { return fsys.Remove(path) }
+
 // mirror copies the named files and writes the others, which win. It removes those that were generated
-// before and are not now.
-func mirror(from, to string, names []string, others []config.File) error {
+// before and are not now, but for the spared.
+func (g *generation) mirror(from, to string, names []string, others []config.File, spared ...string) error {
 	written := lists.Map(others, func(f config.File) string { return f.Name })
 	names = lists.Filter(names, func(name string) bool { return !slices.Contains(written, name) })
-	if err := removeStale(to, slices.Concat(names, written)); err != nil {
+	if err := g.removeStale(to, slices.Concat(names, written, spared)); err != nil {
 		return err
 	}
 	for _, f := range others {
@@ -68,7 +84,7 @@ func mirror(from, to string, names []string, others []config.File) error {
 		if f.Secret {
 			mode = 0o600
 		}
-		if err := writeIfChanged(filepath.Join(to, f.Name), f.Text, mode); err != nil {
+		if err := g.writeIfChanged(filepath.Join(to, f.Name), f.Text, mode); err != nil {
 			return err
 		}
 	}
@@ -76,7 +92,7 @@ func mirror(from, to string, names []string, others []config.File) error {
 		info, statErr := os.Stat(filepath.Join(from, name))
 		data, err := os.ReadFile(filepath.Join(from, name))
 		if err = errors.Join(statErr, err); err == nil {
-			err = writeIfChanged(filepath.Join(to, name), data, info.Mode().Perm()|0o200)
+			err = g.writeIfChanged(filepath.Join(to, name), data, info.Mode().Perm()|0o200)
 		}
 		if err != nil {
 			return err
@@ -85,36 +101,45 @@ func mirror(from, to string, names []string, others []config.File) error {
 	return nil
 }
 
-func writeIfChanged(path string, data []byte, mode fs.FileMode) error {
+func (g *generation) writeIfChanged(path string, data []byte, mode fs.FileMode) error {
 	info, err := os.Stat(path)
 	if old, _ := os.ReadFile(path); err == nil && info.Mode().Perm() == mode && bytes.Equal(old, data) {
 		return nil
 	}
-	return fsys.Replace(path, data, mode)
+	return g.disk.Write(path, data, mode)
 }
 
-func removeStale(dir string, current []string) error {
+// generatedIn names the files that were last generated into dir.
+func generatedIn(dir string) []string {
 	var last generatedFiles
 	data, _ := os.ReadFile(filepath.Join(dir, generatedList))
 	_ = json.Unmarshal(data, &last) // without the list, nothing is known to be stale
+	return last.Files
+}
+
+func (g *generation) removeStale(dir string, current []string) error {
 	kept := map[string]bool{}
 	for _, name := range current {
 		kept[name] = true
 	}
-	for _, name := range append(last.Files, terragruntsAutoincludes(dir)...) {
+	for _, name := range append(generatedIn(dir), terragruntsAutoincludes(dir)...) {
 		if kept[name] || !filepath.IsLocal(name) || slices.ContainsFunc(strings.Split(name, "/"), workdir.IsState) {
 			continue
 		}
-		if err := fsys.Remove(filepath.Join(dir, name)); err != nil {
-			return err
-		}
-		// Only a folder that is now empty can be removed.
-		for name = path.Dir(name); name != "." && os.Remove(filepath.Join(dir, name)) == nil; {
+		for gone := true; gone; gone = name != "." && isEmptyFolder(filepath.Join(dir, name)) {
+			if err := g.disk.Remove(filepath.Join(dir, name)); err != nil {
+				return err
+			}
 			name = path.Dir(name)
 		}
 	}
-	data, _ = json.Marshal(generatedFiles{Version: 1, Files: current})
-	return writeIfChanged(filepath.Join(dir, generatedList), data, 0o644)
+	data, _ := json.Marshal(generatedFiles{Version: 1, Files: current})
+	return g.writeIfChanged(filepath.Join(dir, generatedList), data, 0o644)
+}
+
+func isEmptyFolder(dir string) bool {
+	entries, err := os.ReadDir(dir)
+	return err == nil && len(entries) == 0
 }
 
 // terragruntsAutoincludes names those that Terragrunt has generated into dir. It leaves them in force when

@@ -136,9 +136,13 @@ func (t *Tree) loadHeaders(ctx context.Context, entries []*Entry) {
 			if !t.Locator.Loader.IsFile(d.File) {
 				_, err := t.Locator.Upstream(ctx, d)
 				e.Err = cmp.Or(e.Err, err)
-			} else if upstream := t.Entry(d.File); upstream.leftover && !e.leftover {
+				continue
+			}
+			upstream := t.Entry(d.File)
+			if upstream.leftover && !e.leftover {
 				e.Err = cmp.Or(e.Err, diag.At(d.Range, "Missing upstream stack", "No unit block describes "+upstream.Name+" any more."))
-			} else if !slices.Contains(e.upstreams, upstream) {
+			}
+			if !slices.Contains(e.upstreams, upstream) {
 				e.upstreams = append(e.upstreams, upstream)
 			}
 		}
