@@ -81,3 +81,46 @@ func TestTheApplyUsesItsOwnPasswordForTheBackend(t *testing.T) {
 		})
 	}
 }
+
+func TestARoleBesideAnUnknownKeepsItsAccount(t *testing.T) {
+	t.Parallel()
+	testkit.EachEngine(t, func(t *testing.T, engine string) {
+		dir := testkit.Tree(t, `
+-- base/terragrunt.hcl --
+-- base/main.tf --
+resource "terraform_data" "it" {}
+output "host" { value = terraform_data.it.id }
+-- app/terragrunt.hcl --
+dependency "base" { config_path = "../base" }
+generate "provider" {
+  path      = "provider.tf"
+  if_exists = "overwrite"
+  contents  = <<-EOT
+    provider "cloud" {
+      alias    = "unused"
+      role_arn = "arn:aws:iam::${get_env("ROLE")}"
+    }
+    resource "terraform_data" "it" { input = "https://${dependency.base.outputs.host}" }
+  EOT
+}
+-- app/main.tf --
+terraform {
+  required_providers {
+    cloud = { source = "terraform.io/builtin/terraform" }
+  }
+}
+`)
+		job := func(command, role string) (string, bool) {
+			return runIn(dir, process.Env{"ROLE": role, "TG_TF_PATH": engine}, "terrace", "run-all", command, "--out-dir", "plans", "--non-interactive")
+		}
+		if out, ok := job("plan", "111111111111:role/plan"); !ok {
+			t.Fatal(out)
+		}
+		if out, ok := job("apply", "222222222222:role/apply"); ok || !strings.Contains(out, "a part of generated provider.tf changed") {
+			t.Errorf("in another account:\n%s", out)
+		}
+		if out, ok := job("apply", "111111111111:role/apply"); !ok {
+			t.Errorf("in the same account:\n%s", out)
+		}
+	})
+}

@@ -111,6 +111,7 @@ type Config struct {
 
 	document *block
 	locals   cty.Value
+	frames   []*frame // of the files that are merged: later ones win
 }
 
 // Input is a value for one of the module's variables.

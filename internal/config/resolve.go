@@ -31,6 +31,7 @@ func (e *evaluation) resolve(s *Header) (*Config, error) {
 		return nil, err
 	}
 	c := &Config{Header: s, document: doc}
+	c.frames = lists.Filter(e.frames(), func(f *frame) bool { return f.include == nil || f.include.strategy != noMerge })
 	if c.locals, err = e.own.locals(); err != nil {
 		return nil, err
 	}
@@ -50,7 +51,7 @@ func (e *evaluation) resolve(s *Header) (*Config, error) {
 			}
 		}
 	}
-	if err := errors.Join(c.readSource(doc.child("terraform")), c.readSettings(doc), e.readInputs(c, doc), c.readFiles(doc), c.readHooks(doc), c.readErrors(doc)); err != nil {
+	if err := errors.Join(c.readSource(doc.child("terraform")), c.readSettings(doc), c.readInputs(doc), c.readFiles(doc), c.readHooks(doc), c.readErrors(doc)); err != nil {
 		return nil, err
 	}
 	if c.Role = e.loader.role(doc); e.loader.NoHooks {
@@ -152,7 +153,7 @@ func (l *Loader) role(doc *block) cloud.Role {
 	return r
 }
 
-func (e *evaluation) readInputs(c *Config, doc *block) error {
+func (c *Config) readInputs(doc *block) error {
 	all, ok := doc.attrs["inputs"]
 	c.Inputs = map[string]Input{}
 	if !ok {
@@ -161,15 +162,16 @@ func (e *evaluation) readInputs(c *Config, doc *block) error {
 	if c.OpenInputs = !all.value.IsKnown(); !c.OpenInputs && !value.IsMapping(all.value) {
 		return diag.At(all.place, "Wrong type", "inputs must be an object, like { name = \"value\" }.")
 	}
-	places := map[string]hcl.Range{}
-	for _, f := range e.frames() {
-		if x := f.node.attr("inputs"); x != nil && (f.include == nil || f.include.strategy != noMerge) {
-			maps.Copy(places, itemPlaces(x.Expression))
+	items := map[string]hcl.KeyValuePair{}
+	for _, f := range c.frames {
+		if x := f.node.attr("inputs"); x != nil {
+			maps.Copy(items, writtenItems(x.Expression))
 		}
 	}
 	for name, v := range value.Members(all.value) {
 		input := Input{Value: v, Range: all.place, Uses: all.uses}
-		if place, ok := places[name]; ok {
+		if item, ok := items[name]; ok {
+			place := hcl.RangeBetween(item.Key.Range(), item.Value.Range())
 			input.Range, input.Literal = place, true
 			if own := lists.Filter(all.uses, func(u Use) bool { return place.Overlaps(u.Range) }); len(own) > 0 {
 				input.Uses = own
@@ -180,21 +182,21 @@ func (e *evaluation) readInputs(c *Config, doc *block) error {
 	return nil
 }
 
-// itemPlaces finds where the keys of an object are written, in it or in the arguments of merge.
-func itemPlaces(x hcl.Expression) map[string]hcl.Range {
-	places := map[string]hcl.Range{}
+// writtenItems finds the items of an object whose keys are written out, in it or in the arguments of merge.
+func writtenItems(x hcl.Expression) map[string]hcl.KeyValuePair {
+	items := map[string]hcl.KeyValuePair{}
 	if call, ok := x.(*hclsyntax.FunctionCallExpr); ok && call.Name == "merge" {
 		for _, arg := range call.Args {
-			maps.Copy(places, itemPlaces(arg))
+			maps.Copy(items, writtenItems(arg))
 		}
 	}
 	pairs, _ := hcl.ExprMap(x) // any other expression has no pairs
 	for _, pair := range pairs {
 		if key, ok := writtenKey(pair.Key); ok {
-			places[key] = hcl.RangeBetween(pair.Key.Range(), pair.Value.Range())
+			items[key] = pair
 		}
 	}
-	return places
+	return items
 }
 
 // writtenKey returns a string that refers to nothing.

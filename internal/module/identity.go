@@ -147,3 +147,14 @@ func (s *scope) bearing() (found Bearing) {
 	}
 	return found
 }
+
+// onlyLogsIn reports whether b reads a state, and is tainted in its credentials alone.
+func (s *scope) onlyLogsIn(b *block) bool {
+	settings := b.attr("config")
+	if !strings.HasPrefix(b.address(), "data.terraform_remote_state.") || settings == nil {
+		return false
+	}
+	t := s.expressionTaint(settings.expr)
+	return t != nil && t.members != nil && s.anyOf(b.refsOf("backend", "workspace", "defaults", "count", "for_each")) == nil &&
+		!slices.ContainsFunc(sortedKeys(t.members), func(name string) bool { return !slices.Contains(credentialNames, name) })
+}

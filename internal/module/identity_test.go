@@ -81,3 +81,21 @@ resource "x" "y" { size = var.size }
 		t.Error("a bare account is no part of the place")
 	}
 }
+
+func TestThePasswordOfAReadReachesNothing(t *testing.T) {
+	dir := testkit.Tree(t, `
+-- main.tf --
+variable "password" {}
+variable "address" {}
+data "terraform_remote_state" "net" {
+  backend = "http"
+  config  = { address = var.address, password = var.password }
+}
+output "id" { value = data.terraform_remote_state.net.outputs.id }
+`)
+	for variable, want := range map[string]int{"password": 0, "address": 1} {
+		if _, outputs := (&Parser{}).DirectReach(load(t, dir), variable); len(outputs) != want {
+			t.Errorf("%s reaches %v", variable, outputs)
+		}
+	}
+}

@@ -19,7 +19,7 @@ type scope struct {
 	states    map[string]*taint // of the reads of states, by address
 	// blind, if set, takes the providers that would be obstacles.
 	blind map[string]bool
-	// direct lets nothing pass through a managed resource.
+	// direct lets nothing pass through a managed resource, or through the credentials of a read of a state.
 	direct bool
 
 	parent *scope // nil for the root
@@ -151,7 +151,7 @@ func (s *scope) variableTaint(name string) *taint {
 // replaced, or read only during apply. Reading is also put off by a change in anything that the
 // block, or a call above it, waits for.
 func (s *scope) resourceTaint(b *block) *taint {
-	if s.direct && b.kind == "resource" {
+	if s.direct && (b.kind == "resource" || s.onlyLogsIn(b)) {
 		return nil
 	}
 	if t := s.anyOf(b.refs()); t != nil || b.kind == "resource" {

@@ -27,6 +27,9 @@ type Identity struct {
 	// Places has the digests of values less their credentials. Its labels are those of Binding.Values,
 	// roleLabel, and envVarLabel with a name.
 	Places map[string]string `json:"places,omitempty"`
+	// Ingredients has, for each of Binding.Values that the plan did not know, the digests of its ingredients
+	// less their credentials. An ingredient that is not known has "".
+	Ingredients map[string][]string `json:"ingredients,omitempty"`
 }
 
 const (
@@ -37,12 +40,21 @@ const (
 // placeName matches the environment variables by which providers are told where to act.
 var placeName = regexp.MustCompile(`(^|_)(REGION|ZONE|LOCATION|PROJECT|SUBSCRIPTION|TENANT|ACCOUNT_ID|ENDPOINT|HOST|HOSTNAME|ADDR|URL|NAMESPACE|OWNER|ORG|ORGANIZATION|CTX)(_|$)`)
 
-// Identity describes a stack as this job sees it. The bearings are those from its plan.
-func (b *Binder) Identity(s *stack.Located, bearings map[string]module.Bearing) *Identity {
+// Identity describes a stack as this job sees it. The bearings and the values are those from its plan.
+func (b *Binder) Identity(s *stack.Located, bearings map[string]module.Bearing, planned map[string]string) *Identity {
 	digest := func(text string) string { return value.Digest(b.l.Portable(text)) }
-	id := &Identity{Variables: map[string]string{}, Bearings: bearings, Places: map[string]string{}}
+	id := &Identity{Variables: map[string]string{}, Bearings: bearings, Places: map[string]string{}, Ingredients: b.ingredients(s, bearings, planned)}
+	added := map[string]string{}
+	for _, x := range s.ExtraArgs {
+		if x.Unknown == nil && slices.Contains(x.Commands, "plan") {
+			maps.Copy(added, x.Env)
+		}
+	}
 	for name, variable := range s.Module.Variables {
-		text, set := s.Environment()["TF_VAR_"+name]
+		text, set := added["TF_VAR_"+name]
+		if !set {
+			text, set = s.Environment()["TF_VAR_"+name]
+		}
 		if variable.Ephemeral {
 			continue
 		}
@@ -60,16 +72,10 @@ func (b *Binder) Identity(s *stack.Located, bearings map[string]module.Bearing) 
 			id.Places["generated "+g.Path] = digest(module.WithoutIdentity(g.Path, g.Contents))
 		}
 	}
-	for _, x := range s.ExtraArgs {
-		for name, text := range x.Env {
-			variable, isVariable := strings.CutPrefix(name, "TF_VAR_")
-			switch {
-			case x.Unknown != nil || !slices.Contains(x.Commands, "plan"):
-			case isVariable:
-				id.Places[envVarLabel+name] = digest(bearings[variable].Place(text))
-			case placeName.MatchString(name) && !strings.Contains(name, "OIDC"): // the address of a token differs in each job
-				id.Places[envVarLabel+name] = digest(text)
-			}
+	for name, text := range added {
+		// The address of an OIDC token differs in each job.
+		if placeName.MatchString(name) && !strings.Contains(name, "OIDC") && !strings.HasPrefix(name, "TF_VAR_") {
+			id.Places[envVarLabel+name] = digest(text)
 		}
 	}
 	if role := cmp.Or(b.l.RoleARN, s.Role.ARN); role != "" {
@@ -89,7 +95,7 @@ func (b Binding) Differences(now Binding) []string {
 			values[label] = b.Values[label]
 		}
 	}
-	changes := b.ValueChanges(values)
+	changes := append(b.ValueChanges(values), ingredientChanges(was.Ingredients, is.Ingredients)...)
 	for _, name := range b.OtherVariables(now) {
 		if is.Places["input "+name] != was.Places["input "+name] {
 			changes = append(changes, "TF_VAR_"+name+" changed, and may lead to another state, account or region")

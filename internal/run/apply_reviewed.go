@@ -186,7 +186,9 @@ func (s *reviewedStack) Choose(ctx context.Context, j *job.Job, hooked bool) (jo
 		saved := &job.Plan{Plan: s.review.Plan, File: s.review.File, LockFile: s.review.LockFile, Text: s.review.Text, Cost: s.review.Cost}
 		return job.Choice{Saved: saved, PlanOptions: options}, nil
 	}
-	if s.review.File != nil {
+	if others := s.facts.OtherVariables; len(others) > 0 { // no plan shows what a provisioner gets
+		s.run.Say(s.turn.Node, api.Notice, "Planning again with this job's TF_VAR_%s.", strings.Join(others, ", TF_VAR_"))
+	} else if s.review.File != nil {
 		s.run.Say(s.turn.Node, api.Debug, "Planning again: %s.", decision.Reason)
 	}
 	s.replanned = review.ReplanArgs(s.review, s.run.Args, j.IsEphemeral)

@@ -73,7 +73,7 @@ func (a *reviewedApply) identityOf(s *stack.Located, reviewed review.Stack) *rev
 	if reviewed.Identity == nil {
 		return nil
 	}
-	return a.binder.Identity(s, reviewed.Identity.Bearings)
+	return a.binder.Identity(s, reviewed.Identity.Bearings, reviewed.Values)
 }
 
 // blameEdit explains why a stack no longer evaluates by an edit, if there is one: that is the likelier

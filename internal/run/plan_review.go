@@ -102,7 +102,7 @@ func (p *planner) bindPlanned(ctx context.Context, j *job.Job, sp *stackPlan, be
 		bound.State = review.VersionOf(l, sp.job.Before)
 	}
 	if sp.plan != nil {
-		bound.Identity = p.binder.Identity(s, l.Modules.Bearings(sp.plan.Module))
+		bound.Identity = p.binder.Identity(s, l.Modules.Bearings(sp.plan.Module), bound.Values)
 		if bound.Identity.Backend, err = j.BackendNow(ctx); err != nil {
 			return bound, err
 		}
