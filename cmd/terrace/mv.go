@@ -89,7 +89,7 @@ func (a *app) moveResources(ctx context.Context, m *move.Resources, dryRun bool)
 		work = m.Inspect
 	}
 	if err := work(ctx); err != nil {
-		return a.tools.Secrets.Error(err)
+		return m.Secrets.Error(a.tools.Secrets.Error(err))
 	}
 	switch a.screen.MovedResources(m); {
 	case dryRun:

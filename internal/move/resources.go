@@ -16,6 +16,7 @@ import (
 	"github.com/terrace-iac/terrace/internal/orphan"
 	"github.com/terrace-iac/terrace/internal/plan"
 	"github.com/terrace-iac/terrace/internal/project"
+	"github.com/terrace-iac/terrace/internal/secret"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/suggest"
@@ -31,8 +32,12 @@ type Resources struct {
 	Objects []plan.Relocation
 	// Backups is the folder with both states as they were, once they have been changed.
 	Backups string
+	// Secrets hides the instance keys that are secrets, once the states have been read.
+	Secrets secret.Masker
 
 	t        *tree.Tree
+	r        *job.Runner
+	carried  secret.Places
 	asked    []plan.Relocation
 	book     journal.Journal
 	handover journal.Handover
@@ -45,6 +50,7 @@ type End struct {
 	// Gone is set for a stack that has been removed.
 	Gone bool
 
+	dir      string
 	store    *state.Detached
 	located  *stack.Located
 	pulled   *state.State
@@ -61,7 +67,8 @@ func PrepareResources(ctx context.Context, t *tree.Tree, from, to string, addres
 	}
 	from, to = throughLinks(t.Locator.Root, from), throughLinks(t.Locator.Root, to)
 	m := &Resources{
-		From: End{Name: t.Locator.Name(from), unlock: func() {}}, To: End{Name: t.Locator.Name(to), unlock: func() {}}, t: t, asked: asked,
+		From: End{Name: t.Locator.Name(from), dir: from, unlock: func() {}}, To: End{Name: t.Locator.Name(to), dir: to, unlock: func() {}},
+		t: t, r: job.NewRunner(t, job.UsualCopies), asked: asked,
 		book:     journal.Journal{Dir: filepath.Join(t.Project.Root, project.DataDir)},
 		handover: journal.Handover{From: t.Project.Path(from), To: t.Project.Path(to), Resources: slices.Sorted(slices.Values(lists.Map(asked, spell)))},
 	}
@@ -99,7 +106,7 @@ func (m *Resources) findUnfinished() error {
 }
 
 func (m *Resources) findStores(ctx context.Context, from, to string) (err error) {
-	r := job.NewRunner(m.t, job.UsualCopies)
+	r := m.r
 	w := newWorld(nil, r, unchanged)
 	open := func(end *End, dir string) (err error) {
 		if end.store, end.located, err = w.store(ctx, m.t.FileIn(dir)); err != nil {
@@ -167,6 +174,7 @@ func (m *Resources) Inspect(ctx context.Context) error {
 			return fmt.Errorf("the state of %s has no %s.%s", m.From.Name, r.From, suggest.Hint(r.From, blocks))
 		}
 	}
+	m.traceSecrets(ctx)
 	var err error
 	m.Objects, err = handOver(m.asked, m.From.document, m.To.document, m.resumed)
 	return inStack(m.To.Name, err)
@@ -191,6 +199,10 @@ func (e *End) pull(ctx context.Context) (err error) {
 
 // Unsettled lists what a plan of both stacks does to the objects other than to keep or to update them.
 func (m *Resources) Unsettled(result *api.Result) (lines []string) {
+	arrived := map[string]bool{}
+	for _, o := range m.Objects {
+		arrived[m.Secrets.Addresses(o.To)] = true
+	}
 	for _, s := range result.Stacks {
 		if s.Path != m.From.Name && s.Path != m.To.Name {
 			continue
@@ -202,9 +214,13 @@ func (m *Resources) Unsettled(result *api.Result) (lines []string) {
 			if slices.ContainsFunc(m.asked, func(r plan.Relocation) bool {
 				_, left := plan.Within(r.From, c.Address)
 				_, came := plan.Within(r.To, c.Address)
-				return (s.Path == m.From.Name && left && c.Action == api.Create) || (s.Path == m.To.Name && came && c.Destructive())
+				if s.Path == m.From.Name {
+					return left && c.Action == api.Create
+				}
+				// One that its provider does not find there, as in another region, is made again.
+				return came && c.Destructive() || c.Action == api.Create && arrived[m.Secrets.Addresses(c.Address)]
 			}) {
-				lines = append(lines, fmt.Sprintf("%s would %s %s", s.Path, c.Action, c.Address))
+				lines = append(lines, fmt.Sprintf("%s would %s %s", s.Path, c.Action, m.Secrets.Addresses(c.Address)))
 			}
 		}
 	}

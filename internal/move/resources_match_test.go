@@ -8,7 +8,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/lists"
+	"github.com/terrace-iac/terrace/internal/plan"
 	"github.com/terrace-iac/terrace/internal/state"
 )
 
@@ -84,4 +86,16 @@ func TestAHandoverLosesAndDoublesNothing(t *testing.T) {
 			t.Fatalf("a second attempt: %v\n%s", err, copied.Next())
 		}
 	})
+}
+
+func TestAnObjectThatTheSecondStackWouldMakeAgainIsUnsettled(t *testing.T) {
+	m := &Resources{
+		From: End{Name: "big"}, To: End{Name: "small"},
+		asked: []plan.Relocation{{From: "a.b", To: "a.c"}}, Objects: []plan.Relocation{{From: "a.b[0]", To: "a.c[0]"}},
+	}
+	changes := []api.Change{{Address: "a.c[0]", Action: api.Create}, {Address: "a.c[1]", Action: api.Create}}
+	got := m.Unsettled(&api.Result{Stacks: []api.StackResult{{Path: "small", Status: api.Planned, Changes: changes}}})
+	if len(got) != 1 || got[0] != "small would create a.c[0]" {
+		t.Errorf("got %q", got)
+	}
 }

@@ -41,7 +41,7 @@ func (m *Resources) Run(ctx context.Context) error {
 	if err := m.backUp(ctx, run.ID); err != nil {
 		return err
 	}
-	if err := errors.Join(m.book.Start(run), m.book.BeginHandover(m.handover)); err != nil {
+	if err := errors.Join(m.r.NoteSecretPlaces(m.To.dir, m.carried), m.book.Start(run), m.book.BeginHandover(m.handover)); err != nil {
 		return err
 	}
 	end := journal.End{}

@@ -80,7 +80,7 @@ func (m *Move) steps(ctx context.Context) error {
 		{"reset", m.resetWorkingCopies},
 		{"renamed", m.renameFolder},
 		{"edited", m.editAll},
-		{"carried", m.carryWorkspaces},
+		{"carried", func(ctx context.Context) error { return errors.Join(m.carryWorkspaces(), m.carrySecretPlaces(ctx)) }},
 		{"done", m.retireAll},
 	} {
 		if err := errors.Join(step.do(ctx), m.step(step.name)); err != nil {
@@ -172,7 +172,7 @@ func (m *Move) workingCopy(p *pair, old bool) *workdir.Spec {
 }
 
 // carryWorkspaces keeps each stack's choice of workspace, wherever its working copy lies now.
-func (m *Move) carryWorkspaces(context.Context) error {
+func (m *Move) carryWorkspaces() error {
 	for _, p := range m.pairs {
 		if name := p.from.Workspace; name != state.Default && name != m.r.Environment()["TF_WORKSPACE"] && m.rename.from != "" && !p.located.Spec.Plain {
 			if err := m.workingCopy(p, false).Select(name, m.r.Environment()); err != nil {
@@ -181,6 +181,13 @@ func (m *Move) carryWorkspaces(context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (m *Move) carrySecretPlaces(ctx context.Context) (err error) {
+	for _, p := range m.pairs {
+		err = errors.Join(err, m.r.NoteSecretPlaces(p.newDir, m.r.SecretPlaces(ctx, p.oldDir, nil)))
+	}
+	return err
 }
 
 func (m *Move) startRecord(ctx context.Context, book journal.Journal) (id string, err error) {

@@ -83,6 +83,9 @@ func (l *Listing) line(in line) (shown string, recognised bool) {
 			return l.inside(top, in), true
 		}
 		if l.open = l.open[:len(l.open)-1]; top.endsWith(in) {
+			if strings.Contains(in.text, " -> ") { // a value of another kind may begin where the former ends
+				return l.member(in, 0, top.place), true
+			}
 			return l.value(in, 0, top.place), true
 		}
 	}

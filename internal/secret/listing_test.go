@@ -70,6 +70,26 @@ Plan: 0 to add, 1 to change, 0 to destroy.`,
             user = "postgres"
         EOT
     }`,
+	"a value that changes its kind": `
+  # aws_db.postgres will be updated in-place
+  ~ resource "aws_db" "postgres" {
+      ~ tokens = [
+          - "one", =>             *
+        ] -> {
+          + a = "two" =>             *
+        }
+      ~ script = {
+          - a = "one" =>             *
+        } -> <<-EOT
+            two =>             *
+        EOT
+      ~ user   = <<-EOT
+            one =>             *
+        EOT -> [
+          + "two", =>             *
+        ]
+      + engine = "open"
+    }`,
 	"a block that gets none": `
   # aws_vpc.main has changed
   ~ resource "aws_vpc" "main" {

@@ -154,6 +154,21 @@ func (all Places) Moved(from, to string) Places {
 	return nil
 }
 
+// Carried returns the places of an instance that goes to another stack, with its secret keys.
+func (all Places) Carried(from, to string) Places {
+	if all == nil {
+		return nil
+	}
+	carried := Places{}
+	carried.Entry(instanceKey.ReplaceAllString(to, "")).Join(all.Of(from))
+	if all.withoutSecretKeys(from) != from {
+		for _, at := range instanceKey.FindAllStringIndex(to, -1) {
+			carried.Entry(instanceKey.ReplaceAllString(to[:at[0]], "")).Keys = true
+		}
+	}
+	return carried
+}
+
 // Entry returns the place at an address without keys, to be added to.
 func (all Places) Entry(address string) *Place {
 	if all[address] == nil {

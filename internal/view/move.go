@@ -39,7 +39,7 @@ func (s *Screen) Move(m *move.Move, mask func(string) string) {
 // MovedResources prints the objects that change stacks.
 func (s *Screen) MovedResources(m *move.Resources) {
 	for _, o := range m.Objects {
-		s.moveRow("object", fmt.Sprintf("%s: %s -> %s: %s", m.From.Name, o.From, m.To.Name, o.To))
+		s.moveRow("object", fmt.Sprintf("%s: %s -> %s: %s", m.From.Name, m.Secrets.Addresses(o.From), m.To.Name, m.Secrets.Addresses(o.To)))
 	}
 }
 
