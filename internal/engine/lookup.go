@@ -13,6 +13,8 @@ type Lookup struct {
 	Address string
 	// File is set for a file that the code reads.
 	File bool
+	// LacksOutput is set for a state that was read, and has not the output that the code uses. Its Address has no module.
+	LacksOutput bool
 	// Message is the engine's.
 	Message string
 }
@@ -50,7 +52,7 @@ func FailedLookup(err error) *Lookup {
 		case match == nil:
 			return nil
 		case first == nil:
-			first = &Lookup{Address: cmp.Or(match[1:]...), File: isFile && match[2] == "", Message: text}
+			first = &Lookup{Address: cmp.Or(match[1:]...), File: isFile && match[2] == "", LacksOutput: !isFile && match[3] != "", Message: text}
 		}
 	}
 	return first

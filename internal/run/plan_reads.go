@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terrace-iac/terrace/internal/api"
 	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/lists"
+	"github.com/terrace-iac/terrace/internal/plan"
 	"github.com/terrace-iac/terrace/internal/project"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/tree"
@@ -51,6 +53,12 @@ func (p *planner) plannedState(ctx context.Context, n *Node, read stack.StateRea
 		return cty.ObjectVal(o.Values), nil
 	}
 	return cty.NilVal, nil
+}
+
+// follows reports whether the reads of a name, in any module, have found the outputs of the apply.
+func (p *planner) follows(ctx context.Context, n *Node, reads []stack.StateRead, address string) bool {
+	reads = lists.Filter(reads, func(read stack.StateRead) bool { return strings.HasSuffix(read.Address, plan.BlockOf(address)) })
+	return len(reads) > 0 && !slices.ContainsFunc(reads, func(read stack.StateRead) bool { return p.run.ownerAbove(ctx, n, read) == nil })
 }
 
 // findsToday reports whether all the reads find today what they will find at the apply.

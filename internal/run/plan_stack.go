@@ -104,7 +104,10 @@ func (p *planner) planResolved(ctx context.Context, n *Node, c *config.Config, o
 	}
 	sp.plan, err = j.Plan(ctx, args, how)
 	sp.job = j.Report
-	if err := sp.classify(err, belowChange); err != nil {
+	mayAppear := func(l *engine.Lookup) bool {
+		return belowChange() && (!l.LacksOutput || !p.follows(ctx, n, sp.job.Reads, l.Address))
+	}
+	if err := sp.classify(err, mayAppear); err != nil {
 		return sp, err
 	}
 	sp.binding, err = p.bindPlanned(ctx, j, sp, before, args)
@@ -112,13 +115,13 @@ func (p *planner) planResolved(ctx context.Context, n *Node, c *config.Config, o
 }
 
 // classify sets the status by the plan and its error, and returns that error unless it only defers the
-// stack. belowChange reports whether an upstream has yet to do something.
-func (sp *stackPlan) classify(err error, belowChange func() bool) error {
+// stack. mayAppear reports whether an upstream may yet make what was not found.
+func (sp *stackPlan) classify(err error, mayAppear func(*engine.Lookup) bool) error {
 	unknown, isUnknown := errors.AsType[*stack.UnknownError](err)
 	switch lookup := engine.FailedLookup(err); {
 	case isUnknown:
 		sp.unknown, sp.uses, sp.plan = unknown.What, unknown.Uses, nil
-	case lookup != nil && belowChange():
+	case lookup != nil && mayAppear(lookup):
 		sp.lookup, sp.plan = lookup, nil
 	case err != nil:
 		return err

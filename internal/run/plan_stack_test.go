@@ -47,7 +47,7 @@ func TestClassify(t *testing.T) {
 		if c.mocked {
 			sp.mocks = []config.Mock{{}}
 		}
-		err := sp.classify(c.err, func() bool { return c.below })
+		err := sp.classify(c.err, func(*engine.Lookup) bool { return c.below })
 		if c.want == "error" {
 			if !errors.Is(err, c.err) {
 				t.Errorf("%s: got %v", name, err)
