@@ -128,7 +128,7 @@ func TestStagesLeaveDeletionsToALastJob(t *testing.T) {
 func TestTheBareEngineFinishesAHeldDeletion(t *testing.T) {
 	strictTest(t, func(e *strictEstate) {
 		e.begin(group, group.with("a0", replaced))
-		e.all("apply", "--non-interactive", "--hold-deletions").exits(0, "Its deletions are held")
+		e.all("apply", "--non-interactive", "--hold-deletions").exits(0, "Its deletions are held", "its deletions are held")
 		e.wasTold("put a0.0, put b0.0, delete c0.0, put c0.0")
 		e.must(e.bare("tree/a", e.cloud, "init"))
 		e.must(e.bare("tree/a", e.cloud, "apply", "-auto-approve"))

@@ -48,6 +48,7 @@ type Bundle struct {
 	mu       sync.Mutex
 	manifest manifest
 	put      map[string]*Entry // since it was opened
+	dropped  []string
 }
 
 // Entry is one stack's part of a bundle.

@@ -145,7 +145,7 @@ func (b *Bundle) Save(whole string) error {
 			return err
 		}
 		for path, e := range m.Stacks {
-			if whole != "" && b.put[path] == nil && fsys.Inside(whole, path) {
+			if b.put[path] == nil && (slices.Contains(b.dropped, path) || whole != "" && fsys.Inside(whole, path)) {
 				delete(m.Stacks, path)
 				err = errors.Join(err, b.removeAll(e))
 			}
@@ -156,6 +156,13 @@ func (b *Bundle) Save(whole string) error {
 		maps.Copy(m.Stacks, b.put)
 		return errors.Join(err, b.writeManifest(m))
 	})
+}
+
+// Drop has Save take out a stack's entry.
+func (b *Bundle) Drop(e *Entry) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.dropped = append(b.dropped, e.Path)
 }
 
 // Entries returns all entries, by path.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -40,6 +39,14 @@ func Estimate(ctx context.Context, c process.Command, planJSON []byte) (*api.Cos
 	return parse(printed)
 }
 
+// ReportedError is one that the command has put into its answer.
+type ReportedError struct {
+	// Said is the command's own words, which may quote any part of the plan.
+	Said string
+}
+
+func (*ReportedError) Error() string { return "the command reports an error" }
+
 var currencyCode = regexp.MustCompile(`^[A-Z]{3}$`)
 
 func parse(printed []byte) (*api.Cost, error) {
@@ -57,7 +64,7 @@ func parse(printed []byte) (*api.Cost, error) {
 	}
 	for _, project := range answer.Projects { // Infracost reports a plan that it cannot read here, with totals of 0
 		if failures := project.Metadata.Errors; len(failures) > 0 {
-			return nil, fmt.Errorf("the command reports an error: %s", failures[0].Message)
+			return nil, &ReportedError{failures[0].Message}
 		}
 	}
 	c := &api.Cost{Currency: answer.Currency, MonthlyChange: amount(answer.Change), MonthlyBefore: amount(answer.Before), MonthlyAfter: amount(answer.After)}

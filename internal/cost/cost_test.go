@@ -15,7 +15,7 @@ func TestParse(t *testing.T) {
 		`{"currency":"USD","diffTotalMonthlyCost":"1e999"}`:                                                      "no diffTotalMonthlyCost",
 		`{"currency":"USD","diffTotalMonthlyCost":"NaN"}`:                                                        "one JSON object",
 		`{"currency":"<b>","diffTotalMonthlyCost":"1"}`:                                                          "no currency",
-		`{"currency":"USD","diffTotalMonthlyCost":"0","projects":[{"metadata":{"errors":[{"message":"bad"}]}}]}`: "an error: bad",
+		`{"currency":"USD","diffTotalMonthlyCost":"0","projects":[{"metadata":{"errors":[{"message":"bad"}]}}]}`: "reports an error",
 		"Evaluating\n{}": "one JSON object",
 		"":               "one JSON object",
 	} {

@@ -25,6 +25,9 @@ const (
 // Keep copies the logs of the tree at root into a folder, and its unsaved states too, encrypted with key.
 // It returns the names of those states.
 func Keep(root, into, key string) (states []string, err error) {
+	if data := filepath.Join(root, project.DataDir); into == data || fsys.Inside(filepath.Join(data, "logs"), into) {
+		return nil, fmt.Errorf("the logs cannot be copied into %s, where they lie: name another folder", fsys.Rel(root, into))
+	}
 	err = filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() && (entry.Name() == ".git" || entry.Name() == ".terraform" || entry.Name() == project.DataDir) {
 			return fs.SkipDir //nolint:nilerr // one folder that cannot be read must not cost the other states

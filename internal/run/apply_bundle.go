@@ -92,10 +92,8 @@ func (r *Run) narrowToBundle(b *bundle.Bundle, reviews map[*Node]review.Stack) e
 		return api.Stopf("the bundle has a plan for none of the selected stacks")
 	}
 	for _, e := range b.Entries() {
-		dir := filepath.Join(r.Tree.Project.Root, e.Path)
-		gone := !fsys.IsDir(r.Tree.Project.FolderOf(dir)) || (r.Runner.Many && r.Tree.IsLeftover(r.Tree.FileIn(dir)))
-		if gone && e.Status.Pending() && e.Removed == "" && fsys.Inside(r.Request.Dir, dir) {
-			return api.Stopf("the bundle is stale: it has a plan for %s, which is gone. Plan again", r.Runner.Name(dir))
+		if e.Status.Pending() && r.isGone(e) {
+			return api.Stopf("the bundle is stale: it has a plan for %s, which is gone. Plan again", r.Runner.Name(filepath.Join(r.Tree.Project.Root, e.Path)))
 		}
 	}
 	unplanned, planned := Outcomes{}, map[string]engine.Args{}
@@ -111,6 +109,13 @@ func (r *Run) narrowToBundle(b *bundle.Bundle, reviews map[*Node]review.Stack) e
 		r.Stacks = r.Stacks.narrowed(unplanned, reverse)
 	}
 	return err
+}
+
+// isGone reports whether an entry, other than for a removal, is of a stack that the run's folder no longer has.
+func (r *Run) isGone(e *bundle.Entry) bool {
+	dir := filepath.Join(r.Tree.Project.Root, e.Path)
+	return e.Removed == "" && fsys.Inside(r.Request.Dir, dir) &&
+		(!fsys.IsDir(r.Tree.Project.FolderOf(dir)) || (r.Runner.Many && r.Tree.IsLeftover(r.Tree.FileIn(dir))))
 }
 
 // narrowToHeld takes every review as applied but for the deletions that its state still waits for. The

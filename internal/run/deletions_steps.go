@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -106,6 +107,12 @@ func (d *deletions) finish(ctx context.Context, phase Phase) Outcomes {
 	if r.Request.HoldDeletions {
 		for _, n := range holding {
 			r.Say(n, api.Notice, "Its deletions are held for a later apply.")
+			o, waiting := done[n], (&plan.Plan{Changes: d.held[n]}).Summary()
+			o.Changes = lists.Filter(o.Changes, func(c api.Change) bool { return c.Action != api.Delete || !slices.Contains(waiting, c) })
+			o.Reason = cmp.Or(o.Reason, "its deletions are held")
+			if done[n] = o; phase.Journal {
+				r.record(n, o, r.resultOf(n, o))
+			}
 		}
 		return done
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/terrace-iac/terrace/internal/bundle"
@@ -38,6 +39,11 @@ func (r *Run) planIntoBundle(ctx context.Context, opts planOptions) (Outcomes, e
 	for _, n := range r.Stacks.Selected {
 		if _, ok := kept.Load(n); !ok {
 			err = errors.Join(err, opts.keep(n, r.shown(n, all[n], r.Args, nil)))
+		}
+	}
+	for _, e := range b.Entries() { // an environment that is planned again is planned without them
+		if r.past == nil && slices.Contains(r.Request.Select.Environments, e.Environment) && r.isGone(e) {
+			b.Drop(e)
 		}
 	}
 	whole := ""

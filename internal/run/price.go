@@ -38,6 +38,8 @@ func (r *Run) price(ctx context.Context, n *Node, p *job.Plan) *api.Cost {
 		if exit, ok := errors.AsType[*process.ExitError](err); ok && exit.Stderr != "" {
 			r.Say(n, api.Notice, "The cost command printed: %s", mask(exit.Stderr))
 			exit.Stderr = "" // it may quote any part of the plan, and summaries publish warnings
+		} else if reported, ok := errors.AsType[*cost.ReportedError](err); ok {
+			r.Say(n, api.Notice, "The cost command printed: %s", mask(reported.Said))
 		}
 		p.Cost = &api.Cost{Unknown: mask(err.Error())}
 		r.Say(n, api.Warning, "Its cost is unknown: %s", p.Cost.Unknown)

@@ -36,7 +36,7 @@ func diffParts(s api.StackResult) (parts []diffPart) {
 	actionsFrom := slices.IndexFunc(lines, func(line string) bool { return strings.HasSuffix(line, " will perform the following actions:") })
 	var starts []int
 	for i, line := range lines {
-		title := marks[i] == '#' && !strings.HasPrefix(line, "  # (")
+		title := marks[i] == '#' && !strings.HasPrefix(line, "  # (") && !strings.HasPrefix(line, "  # Warning: ")
 		if i == 0 || title || (line != "" && line[0] != ' ' && marks[i] == ' ' && parts[len(parts)-1].Address != "") {
 			part := diffPart{}
 			if title && i > actionsFrom {

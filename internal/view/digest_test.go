@@ -144,6 +144,7 @@ func TestDigestKeepsWhatTellsAChangeApart(t *testing.T) {
 		{api.Replace, "  # a.b is tainted, so it must be replaced\n+/- resource \"a\" \"b\" {\n", "# tainted; the new object is created first"},
 		{api.Move, "  # a.old has moved to a.b\n", "# moved from a.old"},
 		{api.Update, update + "  # (imported from \"i-1\")\n", `# imported from "i-1"`},
+		{api.Replace, "  # a.b must be replaced\n  # Warning: this will destroy the imported resource\n-/+ resource \"a\" \"b\" {\n      ~ size = 1 -> 2\n", "this will destroy the imported resource\n      ~ size = 1 -> 2"},
 		{api.Update, update + "      ~ text = jsonencode(\n            (sensitive value)\n        )\n", "(sensitive value)"},
 		{api.Update, update + "      ~ rule {\n            name = \"ssh\"\n          ~ port = 1 -> 2\n        }\n", `name = "ssh"`},
 		{api.Update, update + "      ~ text = <<-EOT\n" + strings.Repeat("          - old\n", 20) + strings.Repeat("          + new\n", 20) + "        EOT\n", "… 30 more lines\n          + new"},

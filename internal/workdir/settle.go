@@ -46,7 +46,7 @@ func (c *Copy) Settle() error {
 }
 
 // sendOut repeats in the checkout what was done around the module. It deletes only files that it has
-// brought there itself: a link may go for other reasons than that its file is to.
+// brought there itself: a link that is gone may have been moved elsewhere, and still need its file.
 func (c *Copy) sendOut(now Snapshot) error {
 	recorded := recall[[]string](c.Spec, sentRecord)
 	sent := slices.Clone(recorded)
