@@ -9,7 +9,7 @@ import (
 
 // A stage on whose stacks another's depend holds back the deletions that those wait for. Once every
 // stage is applied, a job with its credentials finishes them, from the bundle that its apply left.
-// That job sees only its own environment, so nothing but the order here keeps it from deleting too soon.
+// That bundle has no later environment, so nothing but the order here keeps it from deleting too soon.
 
 // holds reports whether a stage leaves deletions to a job of their own.
 func (p *Pipeline) holds(s *stage) bool {

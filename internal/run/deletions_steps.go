@@ -107,9 +107,8 @@ func (d *deletions) finish(ctx context.Context, phase Phase) Outcomes {
 	if r.Request.HoldDeletions {
 		for _, n := range holding {
 			r.Say(n, api.Notice, "Its deletions are held for a later apply.")
-			o, waiting := done[n], (&plan.Plan{Changes: d.held[n]}).Summary()
-			o.Changes = lists.Filter(o.Changes, func(c api.Change) bool { return c.Action != api.Delete || !slices.Contains(waiting, c) })
-			o.Reason = cmp.Or(o.Reason, "its deletions are held")
+			o := done[n]
+			o.Changes, o.Reason = withoutHeld(o.Changes, d.held[n]), cmp.Or(o.Reason, "its deletions are held")
 			if done[n] = o; phase.Journal {
 				r.record(n, o, r.resultOf(n, o))
 			}
@@ -158,7 +157,20 @@ func (d *deletions) finish(ctx context.Context, phase Phase) Outcomes {
 	return done
 }
 
-// stillUsing names the stacks of the run that may use what one has held, but for those that are done.
+// withoutHeld returns what has been done of a stack's changes: of a replacement that is held, the creation.
+func withoutHeld(changes []api.Change, held []plan.Change) (done []api.Change) {
+	waiting := (&plan.Plan{Changes: held}).Summary()
+	for _, c := range changes {
+		if !slices.Contains(waiting, c) {
+			done = append(done, c)
+		} else if c.Action == api.Replace {
+			done = append(done, api.Change{Address: c.Address, Action: api.Create})
+		}
+	}
+	return done
+}
+
+// stillUsing names the stacks of the run, or of the bundle that it finishes, that may use what one has held, but for those that are done.
 func (d *deletions) stillUsing(ctx context.Context, n *Node, done func(*Node) bool) []string {
 	r, own := d.run, &deletion.Stack{Plan: d.plans[n]}
 	for below := range r.Stacks.below([]*Node{n}) {
@@ -169,6 +181,9 @@ func (d *deletions) stillUsing(ctx context.Context, n *Node, done func(*Node) bo
 			}
 			own.Below = append(own.Below, s)
 		}
+	}
+	if r.Request.FinishDeletions {
+		own.Below = append(own.Below, d.reviewed.unselectedBelow(ctx, n)...)
 	}
 	changes := d.held[n]
 	if current := r.stateOrNil(ctx, n); current != nil {

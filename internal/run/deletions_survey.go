@@ -4,13 +4,16 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/terrace-iac/terrace/internal/api"
+	"github.com/terrace-iac/terrace/internal/bundle"
 	"github.com/terrace-iac/terrace/internal/deletion"
 	"github.com/terrace-iac/terrace/internal/lists"
 	"github.com/terrace-iac/terrace/internal/memo"
 	"github.com/terrace-iac/terrace/internal/plan"
+	"github.com/terrace-iac/terrace/internal/review"
 	"github.com/terrace-iac/terrace/internal/state"
 	"github.com/terrace-iac/terrace/internal/tree"
 )
@@ -90,6 +93,30 @@ func (r *Run) outsideBelow(ctx context.Context, n *Node) (outside []*deletion.St
 		outside = append(outside, s)
 	}
 	return outside
+}
+
+// unselectedBelow returns the downstreams of a stack that have changes in the bundle, and are not in the run.
+func (a *reviewedApply) unselectedBelow(ctx context.Context, n *Node) (stacks []*deletion.Stack) {
+	r, active := a.run, a.run.activeFiles()
+	below := map[string]bool{r.path(n): true}
+	for _, e := range bundle.InOrder(a.bundle.Entries()) {
+		if !slices.ContainsFunc(e.Upstreams, func(path string) bool { return below[path] }) {
+			continue
+		}
+		dir := filepath.Join(r.Tree.Project.Root, e.Path)
+		if below[e.Path] = true; !e.Status.Pending() || active[realFile(r.Tree.FileIn(dir))] {
+			continue
+		}
+		reviewed, _ := a.bundle.Review(e) // without its plan, any of its objects may be a user
+		s := &deletion.Stack{Name: r.Runner.Name(dir), Plan: reviewed.Plan}
+		if h, err := r.Runner.Loader.Load(ctx, r.Tree.FileIn(dir)); err == nil {
+			s.State, _ = r.Runner.State(ctx, h) // one that cannot be read may hold a user
+		}
+		if s.State != nil || reviewed.Progress.Phase != review.Applied {
+			stacks = append(stacks, s)
+		}
+	}
+	return stacks
 }
 
 // outsiders holds what has been read of the stacks that are not in the run.

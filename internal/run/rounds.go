@@ -185,6 +185,9 @@ func (a *reviewedApply) applyAll(ctx context.Context) (Outcomes, error) {
 		if decided && decision.Step == review.Stop {
 			return true, api.Stopf("%s", decision.Reason)
 		} else if decided {
+			if a.run.Request.FinishDeletions { // each counts as applied, whether it is or not
+				decision.Reason = ""
+			}
 			t.End(api.Unchanged, decision.Reason)
 			t.HoldsDeletions = a.reviewOf(t.Node).Progress.Holds
 		}
