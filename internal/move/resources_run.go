@@ -35,7 +35,7 @@ func (m *Resources) Run(ctx context.Context) error {
 	run := journal.Describe(ctx, journal.NewID(now), now, m.t.Project.Root, m.t.Locator.Environment())
 	run.Dir, run.Command = m.t.Project.Path(m.t.Locator.Dir), []string{journal.MoveCommand, m.handover.From, m.handover.To}
 	for _, text := range m.handover.Resources {
-		run.Command = append(run.Command, "--resource", text)
+		run.Command = append(run.Command, "--resource", m.Secrets.Addresses(text))
 	}
 	run.Stacks = []journal.Stack{{Path: m.handover.From, Status: journal.Unfinished}, {Path: m.handover.To, Status: journal.Unfinished}}
 	if err := m.backUp(ctx, run.ID); err != nil {

@@ -161,8 +161,9 @@ func (all Places) Carried(from, to string) Places {
 	}
 	carried := Places{}
 	carried.Entry(instanceKey.ReplaceAllString(to, "")).Join(all.Of(from))
-	if all.withoutSecretKeys(from) != from {
-		for _, at := range instanceKey.FindAllStringIndex(to, -1) {
+	shown := all.withoutSecretKeys(from)
+	for _, at := range instanceKey.FindAllStringIndex(to, -1) {
+		if key := to[at[0]:at[1]]; strings.Count(from, key) > strings.Count(shown, key) {
 			carried.Entry(instanceKey.ReplaceAllString(to[:at[0]], "")).Keys = true
 		}
 	}
