@@ -28,8 +28,8 @@ type Identity struct {
 	// roleLabel, and envVarLabel with a name.
 	Places map[string]string `json:"places,omitempty"`
 	// Ingredients has, for each of Binding.Values that the plan did not know, the digests of its ingredients
-	// less their credentials. An ingredient that is not known has "".
-	Ingredients map[string][]string `json:"ingredients,omitempty"`
+	// less their credentials, by their keys.
+	Ingredients map[string]map[string]string `json:"ingredients,omitempty"`
 }
 
 const (

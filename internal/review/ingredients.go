@@ -1,56 +1,58 @@
 package review
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
-	"github.com/zclconf/go-cty/cty"
-
-	"github.com/terrace-iac/terrace/internal/lists"
+	"github.com/terrace-iac/terrace/internal/config"
 	"github.com/terrace-iac/terrace/internal/module"
 	"github.com/terrace-iac/terrace/internal/stack"
 	"github.com/terrace-iac/terrace/internal/value"
 )
 
 // ingredients returns Identity.Ingredients. planned is the plan's Binding.Values.
-func (b *Binder) ingredients(s *stack.Located, bearings map[string]module.Bearing, planned map[string]string) map[string][]string {
+func (b *Binder) ingredients(s *stack.Located, bearings map[string]module.Bearing, planned map[string]string) map[string]map[string]string {
 	isOpen := func(label string) bool {
 		digest, bound := planned[label]
 		return bound && digest == ""
 	}
-	digests := func(values []cty.Value, bearing module.Bearing) []string {
-		return lists.Map(values, func(v cty.Value) string {
-			if !v.IsWhollyKnown() {
-				return ""
-			}
-			return value.Digest(b.l.Portable(bearing.Place(string(value.JSON(withoutEmpties(v))))))
-		})
-	}
-	all := map[string][]string{}
-	for name := range s.Inputs {
-		bearing := bearings[name]
-		if bearing == "" { // all of it counts
-			bearing = module.OnWhere
+	all := map[string]map[string]string{}
+	add := func(label, prefix string, parts config.Ingredients, bearing module.Bearing) {
+		for key, v := range parts {
+			all[label][prefix+key] = value.Digest(b.l.Portable(bearing.Place(string(value.JSON(withoutEmpties(v))))))
 		}
+	}
+	for name := range s.Inputs {
 		if label := "input " + name; isOpen(label) {
-			all[label] = digests(s.InputIngredients(name), bearing)
+			all[label] = map[string]string{}
+			add(label, "", s.InputIngredients(name), cmp.Or(bearings[name], module.OnWhere)) // with no bearing, all of it counts
 		}
 	}
 	for _, g := range s.Generate {
 		if label := "generated " + g.Path; isOpen(label) {
-			contents, others := s.GeneratedIngredients(g.Name)
-			all[label] = append(digests(others, module.OnWhere), value.Digest(b.l.Portable(module.WithoutIdentity(g.Path, contents))))
+			contents, filled := s.GeneratedIngredients(g.Name)
+			contents = module.WithoutIdentity(g.Path, contents)
+			all[label] = map[string]string{"": value.Digest(b.l.Portable(contents))}
+			for filler, parts := range filled {
+				if strings.Contains(contents, filler) { // else it is in a credential
+					add(label, filler, parts, module.OnWhere)
+				}
+			}
 		}
 	}
 	return all
 }
 
 // ingredientChanges names the values of which a part was known at the plan, and is different now.
-func ingredientChanges(was, is map[string][]string) (changes []string) {
+func ingredientChanges(was, is map[string]map[string]string) (changes []string) {
 	for _, label := range slices.Sorted(maps.Keys(was)) {
-		now, exists := is[label]
-		if exists && !slices.EqualFunc(was[label], now, func(a, b string) bool { return a == b || a == "" || b == "" }) {
-			changes = append(changes, "a part of "+label+" changed")
+		for key, digest := range was[label] {
+			if now, known := is[label][key]; known && now != digest {
+				changes = append(changes, "a part of "+label+" changed")
+				break
+			}
 		}
 	}
 	return changes
