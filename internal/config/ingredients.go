@@ -112,26 +112,34 @@ func (all Ingredients) gather(key string, p part) {
 		}
 		return
 	}
+	from, to := p.untaken()
 	for i, x := range inner {
-		if p.mayTake(i) {
+		if i < from || i >= to {
 			all.gather(fmt.Sprint(key, ".", i), p.inner(x))
 		}
 	}
 }
 
-// mayTake is false of a branch that is not chosen, and of what follows an argument of try that does not fail.
-func (p part) mayTake(operand int) bool {
+// untaken returns the range of the operands that the value does not use: the branch that is not chosen, or what
+// follows an argument of try that does not fail.
+func (p part) untaken() (from, to int) {
 	switch x := p.x.(type) {
 	case *hclsyntax.ConditionalExpr:
-		chosen, _ := p.inner(x.Condition).attempt()
-		return operand == 0 || chosen == cty.NilVal || !value.Plain(chosen).RawEquals(cty.BoolVal(operand == 2))
+		switch chosen, _ := p.inner(x.Condition).attempt(); {
+		case chosen == cty.NilVal:
+		case value.Plain(chosen).RawEquals(cty.False):
+			return 1, 2
+		case value.Plain(chosen).RawEquals(cty.True):
+			return 2, 3
+		}
 	case *hclsyntax.FunctionCallExpr:
-		return x.Name != "try" || !slices.ContainsFunc(x.Args[:operand], func(earlier hclsyntax.Expression) bool {
-			v, _ := p.inner(earlier).attempt()
-			return v != cty.NilVal
-		})
+		for next := 1; x.Name == "try" && next < len(x.Args); next++ {
+			if v, _ := p.inner(x.Args[next-1]).attempt(); v != cty.NilVal {
+				return next, len(x.Args)
+			}
+		}
 	}
-	return true
+	return 0, 0
 }
 
 // definition follows local.NAME, include.NAME.locals.NAME and include.NAME.inputs.NAME. Otherwise its x is nil.

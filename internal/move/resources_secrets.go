@@ -14,8 +14,8 @@ func (m *Resources) traceSecrets(ctx context.Context) {
 	known := map[string]bool{}
 	for _, o := range m.From.document.Objects() {
 		address, moves := relocate(m.asked, o.Address)
-		if block := plan.BlockOf(o.Address); moves && !known[block+" "+plan.BlockOf(address)] {
-			known[block+" "+plan.BlockOf(address)] = true
+		if blocks := plan.BlockOf(o.Address) + " " + plan.BlockOf(address); moves && !known[blocks] {
+			known[blocks] = true
 			m.carried = m.carried.With(from.Carried(o.Address, address))
 			m.Secrets.AddPlaces(to.Carried(address, o.Address))
 		}

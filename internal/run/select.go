@@ -102,9 +102,9 @@ func buildStacks(ctx context.Context, t *tree.Tree, chosen []*tree.Entry, skippe
 		}
 	}
 	t.LinkOutlined(ctx, lists.Map(outlined, func(n *Node) *tree.Entry { return n.Entry }), lists.Map(outlined, func(n *Node) *stack.Outline { return n.outline }))
-	for _, n := range outlined {
-		for _, read := range n.Circular {
-			if t.Locator.Many {
+	if t.Locator.Many {
+		for _, n := range outlined {
+			for _, read := range n.Circular {
 				t.Locator.Say(n.Dir, api.Warning, read.String())
 			}
 		}

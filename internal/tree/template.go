@@ -126,15 +126,23 @@ func (g *generation) removeStale(dir string, current []string) error {
 		if kept[name] || !filepath.IsLocal(name) || slices.ContainsFunc(strings.Split(name, "/"), workdir.IsState) {
 			continue
 		}
-		for gone := true; gone; gone = name != "." && isEmptyFolder(filepath.Join(dir, name)) {
-			if err := g.disk.Remove(filepath.Join(dir, name)); err != nil {
-				return err
-			}
-			name = path.Dir(name)
+		if err := g.removeWithFolders(dir, name); err != nil {
+			return err
 		}
 	}
 	data, _ := json.Marshal(generatedFiles{Version: 1, Files: current})
 	return g.writeIfChanged(filepath.Join(dir, generatedList), data, 0o644)
+}
+
+// removeWithFolders also removes the folders under dir that are left empty.
+func (g *generation) removeWithFolders(dir, name string) error {
+	if err := g.disk.Remove(filepath.Join(dir, name)); err != nil {
+		return err
+	}
+	if folder := path.Dir(name); folder != "." && isEmptyFolder(filepath.Join(dir, folder)) {
+		return g.removeWithFolders(dir, folder)
+	}
+	return nil
 }
 
 func isEmptyFolder(dir string) bool {
